@@ -1,0 +1,44 @@
+"""The orientation dataset: one table of every labelled picture in the catalog."""
+
+from typing import Any
+
+import polars as pl
+
+from carview.dataset.catalog import catalog_entries
+from carview.dataset.vehicles import group_vehicles
+from carview.parallel import threaded_map
+from carview.privacy.screening import SCREENING, screening_summary
+from carview.storage.store import Output, Store, Version
+from carview.walkaround.steps import Walkaround
+
+
+def build_dataset(store: Store, catalog: Version) -> Version:
+    def build() -> Output:
+        pictures = pl.concat(threaded_map(lambda entry: _pictures(store, entry), catalog_entries(catalog)))
+        pictures = pictures.with_columns(given_vehicle="vehicle", vehicle=group_vehicles(pictures))
+        summary = {**screening_summary(pictures), "vehicles": pictures["vehicle"].n_unique(), **catalog.summary}
+        return Output({"orientation_dataset": pictures}, summary)
+
+    return store.make_current(store.step("orientation_dataset", 1, {"catalog": catalog}, {}, build))
+
+
+def _pictures(store: Store, entry: dict[str, Any]) -> pl.DataFrame:
+    if entry["kind"] == Walkaround.kind:
+        pictures = store.version("anonymized_frames", entry["steps"]["anonymized_frames"]).table()
+        pictures = pictures.with_columns(
+            collection=pl.lit(Walkaround.kind),
+            image=pl.lit(None, pl.String),
+            vehicle=pl.lit(entry["vehicle"]),
+            content=pl.lit(entry["content"]),
+        )
+    else:
+        pictures = store.version("anonymized_photos", entry["steps"]["anonymized_photos"]).table()
+        pictures = pictures.with_columns(
+            collection=pl.lit(f"{entry['kind']}/{entry['name']}"),
+            frame=pl.lit(None, pl.Int32),
+            time=pl.lit(None, pl.Float64),
+            degree=pl.lit(None, pl.Int16),
+            content="picture",
+        )
+    origin = "collection", pl.lit(entry["name"]).alias("source"), "content", "image", "frame", "time"
+    return pictures.select(*origin, "picture", "width", "height", "likeness", "vehicle", "angle", "degree", *SCREENING)

@@ -1,0 +1,54 @@
+"""The last good version of every video and photo set in the inputs."""
+
+import json
+from typing import Any
+
+from carview.dataset.photo_sets import PhotoSet
+from carview.detection.detectors import Detectors
+from carview.errors import CarviewError
+from carview.parallel import threaded_map
+from carview.storage.places import fingerprint
+from carview.storage.store import Output, Version
+from carview.walkaround.steps import Walkaround
+from carview.workspace import Workspace
+
+
+def build_catalog(workspace: Workspace, detectors: Detectors, *, allow_removal: bool = False) -> Version:
+    sources = [*Walkaround.all(workspace, detectors), *PhotoSet.all(workspace, detectors)]
+    if not allow_removal:
+        refuse_vanished_inputs(workspace)
+    entries = [
+        {"kind": source.kind, "name": source.name, **state["finished"]}
+        for source, state in zip(sources, threaded_map(lambda source: source.state(), sources), strict=True)
+        if state["finished"]
+    ]
+    if not entries:
+        raise CarviewError("No video or photo set has finished, so there is no dataset. `carview status` says why.")
+
+    def build() -> Output:
+        videos = sum(entry["kind"] == Walkaround.kind for entry in entries)
+        summary = {"videos": videos, "photo_sets": len(entries) - videos}
+        return Output({"catalog.json": json.dumps(entries, indent=1).encode()}, summary)
+
+    store = workspace.store
+    return store.make_current(store.step("catalog", 1, {"sources": fingerprint(entries)}, {}, build))
+
+
+def catalog_entries(catalog: Version) -> list[dict[str, Any]]:
+    entries: list[dict[str, Any]] = json.loads(catalog.read("catalog.json"))
+    return entries
+
+
+def refuse_vanished_inputs(workspace: Workspace) -> None:
+    """An unmounted disk or a mistyped folder must not pass for a decision to delete everything."""
+    previous = workspace.store.current("catalog")
+    entries = catalog_entries(previous) if previous else []
+    for kind, noun in ((Walkaround, "videos"), (PhotoSet, "photo sets")):
+        before = {entry["name"] for entry in entries if entry["kind"] == kind.kind}
+        now = set(kind.names(workspace))
+        is_one_renamed = len(before) == 1 and now
+        if before and not before & now and not is_one_renamed:
+            raise CarviewError(
+                f"{workspace.inputs / kind.kind}: all the dataset's {noun} ({len(before)}) are gone. "
+                "Restore them or correct --inputs. If you removed them on purpose, use `carview run --allow-removal`."
+            )

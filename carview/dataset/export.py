@@ -1,0 +1,58 @@
+"""The current dataset in the layout of the Car Full View release."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from PIL import Image
+from upath import UPath
+
+from carview.dataset.split import split_pictures
+from carview.detection.boxes import CORNERS
+from carview.errors import CarviewError
+from carview.media.photo import encode_jpeg
+from carview.privacy.gate import releasable, release
+from carview.progress import track
+from carview.storage.places import write_whole
+from carview.storage.store import Store
+
+_TABLES = {"train": "train.csv", "validation": "val.csv", "test": "test.csv"}
+
+
+@dataclass(frozen=True)
+class Export:
+    dataset_version: str
+    exported: int
+    held: int
+
+
+def export_cfv(store: Store, out: UPath) -> Export:
+    """Write `images/` and a CSV for each split. Pictures are masked, and held ones are left out."""
+    split = store.require_current("vehicle_split")
+    # Files of an earlier export would stay beside the new ones, even pictures that are now held.
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise CarviewError(f"{out} is not an empty folder. Export to a new one.")
+    pictures = split_pictures(split)
+    # A picture that two sources hold under different labels or boxes is held if either holds it.
+    allowed = releasable(pictures.with_columns(pl.col("flag").max().over("picture")))
+    allowed = allowed.with_columns(angle=pl.coalesce("degree", "angle")).sort("vehicle", "angle", "picture")
+
+    def write(row: dict[str, Any], picture: Image.Image) -> str:
+        vehicle = re.sub(r"[^A-Za-z0-9_-]+", "-", row["vehicle"]).strip("-")[:60]
+        path = f"images/{vehicle}_{round(row['angle']) % 360:03d}_{row['picture'][:12]}.jpg"
+        write_whole(out / path, encode_jpeg(picture))
+        return path
+
+    paths = list(track(release(store, allowed, write), "Exporting", allowed.height))
+    rows = allowed.select(
+        "split",
+        pl.Series("image_path", paths, pl.String),
+        # A spreadsheet would run an id that starts like a formula.
+        pl.col("vehicle").str.replace(r"^([=+\-@\t\r])", "'$1").alias("identity"),
+        pl.col("angle").round(6).cast(pl.String).str.strip_suffix(".0"),
+        pl.col(CORNERS).round().cast(pl.Int32),
+    )
+    for name, file in _TABLES.items():
+        write_whole(out / file, rows.filter(split=name).drop("split").write_csv().encode())
+    return Export(store.input_of(split, "dataset").fingerprint, allowed.height, pictures.height - allowed.height)

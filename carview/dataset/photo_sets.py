@@ -1,0 +1,118 @@
+"""Labelled photos: `photos/<set>` joins the dataset, and `evaluation/<set>` only ever scores models."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from carview.dataset.likeness import perceptual_hash
+from carview.dataset.photo_labels import LABELS, PhotoLabel, read_labels
+from carview.dataset.source import Source
+from carview.detection.boxes import BOX_COLUMNS, CORNERS
+from carview.errors import InputError
+from carview.media.photo import decode_photo
+from carview.parallel import threaded_map
+from carview.privacy.photos import screen_photos
+from carview.privacy.screening import screening_summary
+from carview.progress import track
+from carview.storage.inputs import InputFile, hash_files
+from carview.storage.places import fingerprint
+from carview.storage.row_cache import RowCache
+from carview.storage.store import Output, Version
+from carview.workspace import Workspace
+
+_DECODED = pl.Schema({"picture": pl.String, "width": pl.Int64, "height": pl.Int64, "likeness": pl.Binary})
+PHOTOS = pl.Schema({"image": pl.String, "angle": pl.Float64, "vehicle": pl.String, **BOX_COLUMNS, **_DECODED})
+
+
+@dataclass(frozen=True)
+class LabelledPhotos(Source):
+    @classmethod
+    def names(cls, workspace: Workspace) -> list[str]:
+        return sorted({name.partition("/")[0] for name in workspace.files[cls.kind] if "/" in name})
+
+    def labelling_steps(self) -> list[Version]:
+        return [self.photos]
+
+    def details(self) -> dict[str, Any]:
+        return {"problems": self.photos.summary["problems"]}
+
+    @cached_property
+    def photos(self) -> Version:
+        """The photos that decode and have a usable label, copied into the store."""
+        store, folder = self.workspace.store, f"{self.kind}/{self.name}"
+        listed = self.workspace.files[self.kind].items()
+        files = {name.partition("/")[2]: file for name, file in listed if name.startswith(f"{self.name}/")}
+        labels, problems = read_labels(files, folder)
+        hashes = hash_files(store, folder, [files[label.image] for label in labels])
+        pictures = {label.image: hashes[files[label.image].name] for label in labels}
+
+        def build() -> Output:
+            decoded, faults = self._decode({picture: files[image] for image, picture in pictures.items()})
+            rows, all_problems = [], [*problems, *faults]
+            for label in labels:
+                try:
+                    if photo := decoded.get(pictures[label.image]):
+                        rows.append(_photo_row(label, photo))
+                except InputError as error:
+                    all_problems.append(str(error))
+            if not rows:
+                raise InputError(all_problems[0] if all_problems else f"{folder}/{LABELS}: it has no rows. Add some.")
+            summary = {"pictures": len(rows), "problems": all_problems}
+            return Output({"photos": pl.DataFrame(rows, schema=PHOTOS)}, summary)
+
+        values = [[label.image, label.angle, label.vehicle, label.box, pictures[label.image]] for label in labels]
+        return store.step("photos", 1, {"labelled_photos": fingerprint(folder, values, problems)}, {}, build)
+
+    def _decode(self, files: dict[str, InputFile]) -> tuple[dict[str, dict[str, Any]], list[str]]:
+        store, faults = self.workspace.store, []
+
+        def decode(file: InputFile) -> dict[str, Any] | None:
+            try:
+                picture = decode_photo(data := file.read(), f"{self.kind}/{file.name}")
+            except InputError as error:
+                faults.append(str(error))
+                return None
+            return dict(zip(_DECODED, (store.add_picture(data), *picture.size, perceptual_hash(picture)), strict=True))
+
+        def decode_all(missing: list[str]) -> Iterator[dict[str, Any]]:
+            photos = threaded_map(decode, (files[picture] for picture in missing))
+            return filter(None, track(photos, f"Reading {self.name}", len(missing)))
+
+        decoded = RowCache(store, "caches/photos/1", _DECODED).fetch(list(files), decode_all)
+        return {row["picture"]: row for row in decoded.iter_rows(named=True)}, sorted(faults)
+
+
+class EvaluationSet(LabelledPhotos):
+    kind = "evaluation"
+
+
+class PhotoSet(LabelledPhotos):
+    kind = "photos"
+
+    def steps(self) -> list[Version]:
+        return [self.photos, self.anonymized_photos]
+
+    @cached_property
+    def anonymized_photos(self) -> Version:
+        def build() -> Output:
+            screened = screen_photos(self.detectors, self.photos.table(), f"Finding plates in {self.name}")
+            return Output({"anonymized_photos": screened}, {**screening_summary(screened), **self.detectors.names})
+
+        photos, privacy = self.photos, self.workspace.settings.privacy.model_dump()
+        return self.workspace.store.step(
+            "anonymized_photos", 1, {"photos": photos, **self.detectors.fingerprints}, privacy, build
+        )
+
+
+def _photo_row(label: PhotoLabel, photo: dict[str, Any]) -> dict[str, Any]:
+    size = photo["width"], photo["height"]
+    box = label.box.clipped(size) if label.box else None
+    if label.box and box and box.area < label.box.area / 2:
+        raise label.row.error(
+            f"the box lies outside {label.image}, which is {size[0]} × {size[1]} upright. Correct it."
+        )
+    corners = box._asdict() if box else dict.fromkeys(CORNERS)
+    return {"image": label.image, "angle": label.angle, "vehicle": label.vehicle, **corners, **photo}

@@ -1,0 +1,84 @@
+"""What videos and photo sets share: a last good version, which outlives a failed attempt."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from carview.detection.detectors import Detectors
+from carview.errors import CarviewError, SetupError, explain
+from carview.storage.places import fingerprint
+from carview.storage.store import Version
+from carview.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Source(ABC):
+    """Each step of a source is a property that builds itself, and the steps before it, unless they are stored."""
+
+    kind: ClassVar[str]
+    """The folder of the inputs that holds such sources."""
+    workspace: Workspace
+    detectors: Detectors
+    name: str
+
+    @classmethod
+    def all(cls, workspace: Workspace, detectors: Detectors) -> list[Self]:
+        return [cls(workspace, detectors, name) for name in cls.names(workspace)]
+
+    @classmethod
+    @abstractmethod
+    def names(cls, workspace: Workspace) -> list[str]:
+        """The sources of this kind that are in the inputs."""
+
+    @abstractmethod
+    def labelling_steps(self) -> list[Version]:
+        """The steps that need no detector."""
+
+    def steps(self) -> list[Version]:
+        """Every step, ending with the one whose table lists the source's pictures."""
+        return self.labelling_steps()
+
+    def details(self) -> dict[str, Any]:
+        """What the catalog keeps of the source beside its steps."""
+        return {}
+
+    def finish(self) -> Version:
+        """Build what is missing and make it the version that the catalog takes."""
+        with self.attempt():
+            details = self.details()
+            steps = self.steps()
+        finished = {**details, "steps": {step.step: step.fingerprint for step in steps}, "summary": steps[-1].summary}
+        state = {"name": self.name, "finished": finished, "error": None}
+        self.workspace.store.update_record(self._state_name, state, step="catalog")
+        return steps[-1]
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Keep the cause of a failure inside the block for `carview status`."""
+        try:
+            yield
+        except Exception as error:
+            if not isinstance(error, SetupError) and not self.workspace.store.planning:
+                message = str(error) if isinstance(error, CarviewError) else f"{self.name}: {explain(error)}"
+                self.workspace.store.write_record(self._state_name, {**self.state(), "error": message})
+            raise
+
+    def state(self) -> dict[str, Any]:
+        """`finished` is the last good version, and `error` the cause if an attempt has failed since."""
+        never_run = {"name": self.name, "finished": None, "error": None}
+        return self.workspace.store.read_record(self._state_name) or never_run
+
+    def errors(self) -> list[str]:
+        """Why the last attempt failed, or else what the last good version had to leave out."""
+        state = self.state()
+        return [state["error"]] if state["error"] else (state["finished"] or {}).get("problems", [])
+
+    def last_good(self) -> Version | None:
+        finished = self.state()["finished"]
+        return self.workspace.store.version(*list(finished["steps"].items())[-1]) if finished else None
+
+    @property
+    def _state_name(self) -> str:
+        return f"state/{self.kind}/{fingerprint(self.name)}"

@@ -1,0 +1,110 @@
+"""The split by vehicle. Assignments are stored and only added to, so no model is scored on what another trained on."""
+
+from collections import Counter, defaultdict
+
+import polars as pl
+
+from carview.dataset.vehicles import id_key
+from carview.errors import CarviewError
+from carview.settings import DatasetSettings
+from carview.storage.places import fingerprint
+from carview.storage.row_cache import RowCache
+from carview.storage.store import NotBuiltError, Output, Store, Version
+
+# In the order in which the first three vehicles fill them.
+SPLITS = ("train", "test", "validation")
+# A key is a vehicle id or the hash of an input file, so an assignment follows a video through a rename.
+_ASSIGNMENTS = pl.Schema({"key": pl.String, "split": pl.String})
+
+
+def build_split(store: Store, dataset: Version, settings: DatasetSettings) -> Version:
+    pictures = dataset.table()
+    ledger = RowCache(store, "split-assignments", _ASSIGNMENTS)
+    stored = set(ledger.read_all().iter_rows())
+    keys = _keys_by_vehicle(pictures)
+    splits, merged = _assign(pictures, keys, stored, settings)
+    if added := sorted({(key, splits[vehicle]) for vehicle in keys for key in keys[vehicle]} - stored):
+        if store.planning:
+            raise NotBuiltError("vehicle_split")
+        ledger.add([{"key": key, "split": split} for key, split in added])
+
+    def build() -> Output:
+        table = pictures.with_columns(split=pl.col("vehicle").replace_strict(splits))
+        summary = {
+            "vehicles": {split: table.filter(split=split)["vehicle"].n_unique() for split in SPLITS},
+            "pictures": {split: table.filter(split=split).height for split in SPLITS},
+            "notices": [
+                f"Vehicle {vehicle} joins pictures that were in different splits, so all of them are now in train."
+                for vehicle in merged
+            ],
+        }
+        return Output({"vehicle_split": table}, summary)
+
+    inputs: dict[str, Version | str] = {"dataset": dataset, "assignments": fingerprint(splits)}
+    return store.make_current(store.step("vehicle_split", 1, inputs, {}, build))
+
+
+def _keys_by_vehicle(pictures: pl.DataFrame) -> dict[str, list[str]]:
+    ids = pictures.select("vehicle", key=id_key(pl.col("given_vehicle")))
+    keys = pl.concat([ids, pictures.select("vehicle", key="content")]).drop_nulls().unique()
+    return dict(keys.group_by("vehicle").agg("key").sort("vehicle").iter_rows())
+
+
+def _assign(
+    pictures: pl.DataFrame, keys: dict[str, list[str]], stored: set[tuple[str, str]], settings: DatasetSettings
+) -> tuple[dict[str, str], list[str]]:
+    """Each vehicle's split, and the vehicles that turned out to be in more than one."""
+    history = defaultdict(set)
+    for key, split in stored:
+        history[key].add(split)
+    splits, merged = {}, []
+    for vehicle in keys:
+        earlier = {split for key in keys[vehicle] for split in history[key]}
+        if len(earlier) > 1:
+            merged.append(vehicle)
+        if earlier:
+            splits[vehicle] = "train" if len(earlier) > 1 else earlier.pop()
+
+    shares = {"test": settings.test_share, "validation": settings.validation_share}
+    shares["train"] = 1 - sum(shares.values())
+    collections = dict(pictures.group_by("vehicle").agg(pl.col("collection").min()).iter_rows())
+    counts = Counter((collections[vehicle], split) for vehicle, split in splits.items())
+    filled = set(splits.values())
+    # Hashed order, since names often follow the make or the day of filming.
+    for vehicle in sorted(keys.keys() - splits.keys(), key=fingerprint):
+        collection = collections[vehicle]
+        size = sum(counts[collection, split] for split in SPLITS) + 1
+        shortfall = {split: shares[split] * size - counts[collection, split] for split in SPLITS}
+        split = next((split for split in SPLITS if split not in filled), max(SPLITS, key=shortfall.__getitem__))
+        splits[vehicle] = split
+        counts[collection, split] += 1
+        filled.add(split)
+    return splits, merged
+
+
+def find_leaks(pictures: pl.DataFrame) -> list[str]:
+    """Vehicle ids, input files and pictures that are in more than one split."""
+    leaks = []
+    for column in ("vehicle", "given_vehicle", "content", "picture"):
+        spread = pictures.drop_nulls(column).group_by(column).agg(pl.col("split").n_unique())
+        leaks += spread.filter(pl.col("split") > 1)[column].to_list()
+    return sorted(set(leaks))
+
+
+def split_pictures(split: Version) -> pl.DataFrame:
+    """The split's table. A failed asset check stops only its own run, so every reader checks again here."""
+    pictures = split.table()
+    if leaks := find_leaks(pictures):
+        raise CarviewError(f"{leaks[0]} is in two splits of {split.folder}. Delete that folder and run `carview run`.")
+    return pictures
+
+
+def too_few_vehicles(split: Version) -> str | None:
+    """Why no model can be trained on this split yet, if so."""
+    vehicles = split.summary["vehicles"]
+    if not (empty := [name for name in SPLITS if not vehicles[name]]):
+        return None
+    return (
+        f"Training needs at least {len(SPLITS)} vehicles, one each for train, validation and test. "
+        f"The dataset has {sum(vehicles.values())}, with none for {' or '.join(empty)}: add {len(empty)} more."
+    )

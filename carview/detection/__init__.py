@@ -1,0 +1,1 @@
+"""Vehicle and plate detectors."""

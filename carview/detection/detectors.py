@@ -1,0 +1,109 @@
+"""The detectors by role, each loaded only when a picture needs it."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from PIL import Image
+
+from carview.detection.boxes import Box, Detection, Network
+from carview.errors import explain
+from carview.storage.places import fingerprint
+from carview.storage.weights import Weights
+from carview.training.device import Compute
+from carview.workspace import Workspace
+
+REVISION = 1
+USUAL_SIDE = 640
+VEHICLE_CONFIDENCE = 0.5
+
+# Class ids differ from model to model, so classes are matched by name. The first of each role must be there.
+_PLATE_CLASSES = {"plate": r"(.*[ _-])?((licen[cs]e|number)?plates?|licen[cs]es?|lp)", "face": r"(.*[ _-])?faces?"}
+_VEHICLE_CLASSES = {"vehicle": r"(car|truck|van|vehicle)s?|bus(es)?"}
+
+
+@dataclass(frozen=True)
+class Detector:
+    weights: Weights
+    compute: Compute
+    classes: Mapping[str, str]
+    """Our label for each pattern of the model's class names."""
+    confidence: float
+    smallest_side: int
+    """Smaller pictures are scaled up to this."""
+    largest_side: int
+    """Pictures well over the usual size get a second look at up to this."""
+
+    @property
+    def fingerprint(self) -> str:
+        sides = self.smallest_side, self.largest_side
+        return fingerprint(REVISION, self.weights.digest, self.classes, self.confidence, sides)
+
+    def detect(self, picture: Image.Image) -> list[Detection]:
+        side = math.ceil(min(max(self.smallest_side, *picture.size), self.largest_side) / 32) * 32
+        # Both looks count: the closer one finds small things, and can miss one that fills the picture.
+        sides = [USUAL_SIDE, side] if side > 1.25 * USUAL_SIDE else [side]
+        found = [
+            Detection(self.labels[label], round(score, 3), Box(*(round(end, 1) for end in box.clipped(picture.size))))
+            for side in sides
+            for label, score, box in self.network.detect(picture, side, self.confidence)
+            if label in self.labels
+        ]
+        return [detection for detection in found if detection.box.area]
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """Our label for each of the model's classes that we want."""
+        names = self.network.classes
+        labels = {
+            name: label
+            for label, pattern in self.classes.items()
+            for name in names
+            # COCO's full list has a plate too: the one that goes with its fork.
+            if re.fullmatch(pattern, name, re.IGNORECASE) and not (name == "plate" and "fork" in names)
+        }
+        if (needed := next(iter(self.classes))) not in labels.values():
+            raise self.weights.error(f"it has no {needed} class, only {', '.join(names[:8])}{', …' * (len(names) > 8)}")
+        return labels
+
+    @cached_property
+    def network(self) -> Network:
+        path, device = self.weights.fetch(), self.compute.device
+        try:
+            if path.is_dir():
+                from carview.detection.transformer import TransformerNetwork
+
+                return TransformerNetwork(path, device)
+            from carview.detection.yolo import YoloNetwork
+
+            return YoloNetwork(path, device)
+        except Exception as error:
+            raise self.weights.error(f"it does not load as a detector ({explain(error).splitlines()[0]})") from error
+
+
+@dataclass(frozen=True)
+class Detectors:
+    workspace: Workspace
+    compute: Compute
+
+    @cached_property
+    def plate(self) -> Detector:
+        settings = self.workspace.settings
+        weights = self.workspace.weights("detectors.plate", settings.detectors.plate)
+        confidence, detail = settings.privacy.mask_confidence, settings.privacy.detail
+        return Detector(weights, self.compute, _PLATE_CLASSES, confidence, USUAL_SIDE, detail)
+
+    @cached_property
+    def vehicle(self) -> Detector:
+        weights = self.workspace.weights("detectors.vehicle", self.workspace.settings.detectors.vehicle)
+        return Detector(weights, self.compute, _VEHICLE_CLASSES, VEHICLE_CONFIDENCE, USUAL_SIDE // 2, USUAL_SIDE)
+
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        return {"vehicle_detector": self.vehicle.fingerprint, "plate_detector": self.plate.fingerprint}
+
+    @property
+    def names(self) -> dict[str, str]:
+        return {"vehicle_detector": self.vehicle.weights.name, "plate_detector": self.plate.weights.name}

@@ -1,0 +1,44 @@
+"""The only module that imports ultralytics, so that its network switches are always set first."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import cv2
+import torch
+from PIL import Image
+
+from carview.detection.boxes import Box, Detection
+
+# A folder of our own also keeps the user's ultralytics settings, and the services that they turn on, out of play.
+_settings_folder = tempfile.TemporaryDirectory(prefix="carview-yolo-")
+os.environ.update(
+    YOLO_OFFLINE="true",
+    YOLO_AUTOINSTALL="false",
+    YOLO_VERBOSE="false",
+    YOLO_CONFIG_DIR=_settings_folder.name,
+    ULTRALYTICS_SAFE_LOAD="true",
+)
+_before_import = Image.open, cv2.getNumThreads(), torch.get_num_threads()
+
+from ultralytics import YOLO  # type: ignore[attr-defined]  # noqa: E402
+
+# The import replaces Pillow's opener with one that installs packages, and takes threads away from the whole process.
+Image.open = _before_import[0]
+cv2.setNumThreads(_before_import[1])
+torch.set_num_threads(_before_import[2])
+
+
+class YoloNetwork:
+    def __init__(self, weights: Path, device: torch.device) -> None:
+        self._model = YOLO(weights)
+        self._device = device
+        self.classes = [name for _, name in sorted(self._model.names.items())]
+
+    def detect(self, picture: Image.Image, side: int, confidence: float) -> list[Detection]:
+        # One picture a call: in a batch, ultralytics drops the later pictures' boxes when suppression runs slowly.
+        (result,) = self._model.predict(picture, imgsz=side, conf=confidence, device=self._device, verbose=False)
+        return [
+            Detection(self.classes[int(label)], score, Box(*corners))
+            for *corners, score, label in result.boxes.data.tolist()  # type: ignore[union-attr]
+        ]

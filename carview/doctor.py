@@ -1,0 +1,85 @@
+"""Tries each thing that a run needs, once."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from PIL import Image
+
+from carview.detection.detectors import Detector, Detectors
+from carview.errors import CarviewError, explain
+from carview.orientation.steps import Orientation
+from carview.storage.places import read_whole, write_whole
+from carview.training.device import Compute
+from carview.training.registry import Registry
+from carview.workspace import Workspace
+
+
+class Finding(NamedTuple):
+    subject: str
+    is_fine: bool
+    message: str
+
+
+def examine(workspace: Workspace) -> Iterator[Finding]:
+    compute = Compute(workspace.settings.device)
+    detectors = Detectors(workspace, compute)
+    trials: dict[str, tuple[Callable[[], str], str]] = {
+        "inputs": (lambda: _inputs(workspace), "inputs"),
+        "storage": (lambda: _storage(workspace), "storage"),
+        "MLflow": (lambda: _mlflow(Registry(workspace)), "mlflow.tracking_uri"),
+        "device": (lambda: _device(compute), "device"),
+        "plate detector": (lambda: _detector(detectors.plate), "detectors.plate"),
+        "vehicle detector": (lambda: _detector(detectors.vehicle), "detectors.vehicle"),
+        "backbone": (lambda: _backbone(Orientation(workspace, compute)), "orientation.backbone"),
+    }
+    for subject, (trial, setting) in trials.items():
+        try:
+            yield Finding(subject, True, trial())
+        except CarviewError as error:
+            yield Finding(subject, False, str(error))
+        except Exception as error:
+            yield Finding(subject, False, f"{explain(error).rstrip('.')}. Check the setting {setting}.")
+
+
+def _inputs(workspace: Workspace) -> str:
+    counts = ", ".join(f"{len(files):,} in {part}/" for part, files in workspace.files.items())
+    return f"{workspace.inputs} (files: {counts})"
+
+
+def _storage(workspace: Workspace) -> str:
+    probe = workspace.store.root / f"probe-{uuid.uuid4().hex}"
+    write_whole(probe, b"probe")
+    read_whole(probe)
+    probe.unlink()
+    return f"{workspace.store.root} can be written and read"
+
+
+def _mlflow(registry: Registry) -> str:
+    registry.client.search_registered_models(max_results=1)
+    return registry.uri if registry.is_local else registry.ui_url
+
+
+def _device(compute: Compute) -> str:
+    import torch
+
+    # A driver that does not match the build shows only once a kernel runs.
+    torch.ones(2, device=compute.device).sum().item()
+    return f"{compute.device}, PyTorch {torch.__version__}"
+
+
+def _detector(detector: Detector) -> str:
+    detector.detect(Image.new("RGB", (640, 480)))
+    return f"{detector.weights.name} finds {', '.join(detector.labels)}"
+
+
+def _backbone(orientation: Orientation) -> str:
+    import torch
+
+    from carview.orientation.feature_cache import load_backbone
+    from carview.orientation.network import Features, Geometry
+
+    geometry = Geometry()
+    features = Features(load_backbone(orientation.backbone), geometry).to(orientation.compute.device)
+    features(torch.zeros(1, geometry.height, geometry.width, 3, dtype=torch.uint8))
+    return orientation.backbone.name

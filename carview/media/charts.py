@@ -1,0 +1,60 @@
+"""Small PNG charts. They hold figures and never pixels of an input."""
+
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+
+@contextmanager
+def _axes(png: io.BytesIO, x_label: str, y_label: str) -> Iterator[Any]:
+    # Imported here because most commands draw nothing, and it is slow to load.
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 2.8), dpi=90)
+    axes = figure.add_axes((0.1, 0.17, 0.87, 0.78), xlabel=x_label, ylabel=y_label)
+    axes.spines[["top", "right"]].set_visible(False)
+    yield axes
+    figure.savefig(png, format="png")
+
+
+def angle_curve(frame_angles: pl.DataFrame, keys: pl.DataFrame) -> bytes:
+    with _axes(png := io.BytesIO(), "seconds", "angle (°)") as axes:
+        axes.plot(frame_angles["time"], frame_angles["angle"], ".", markersize=2, label="frames")
+        axes.plot(keys["time"], keys["angle"], "o", label="keys")
+        axes.set(yticks=range(0, 361, 90), xlim=(0, frame_angles["time"][-1]))
+        axes.legend()
+    return png.getvalue()
+
+
+def angle_histogram(groups: Mapping[str, Sequence[float] | pl.Series]) -> bytes:
+    """Pictures in each 5°, stacked by group."""
+    with _axes(png := io.BytesIO(), "angle (°)", "pictures per 5°") as axes:
+        edges, below = np.arange(0, 361, 5), np.zeros(72)
+        for label, angles in groups.items():
+            top = below + np.histogram(np.asarray(angles), edges)[0]
+            axes.stairs(top, edges, baseline=below, fill=True, label=label)
+            below = top
+        axes.set(xticks=range(0, 361, 45), xlim=(0, 360), ylim=(0, below.max() * 1.3 or 1))
+        axes.legend(ncols=len(groups), loc="upper right")
+    return png.getvalue()
+
+
+def training_curve(history: pl.DataFrame) -> bytes:
+    with _axes(png := io.BytesIO(), "epoch", "") as axes:
+        axes.plot(history["epoch"], history["validation_error"], label="validation CMAE (°)")
+        axes.plot(history["epoch"], history["train_loss"], label="training loss")
+        axes.set_ylim(bottom=0)
+        axes.legend()
+    return png.getvalue()
+
+
+def error_curve(predictions: pl.DataFrame) -> bytes:
+    by_angle = predictions.group_by(pl.col("angle") // 15 * 15).agg(pl.col("error").mean())
+    with _axes(png := io.BytesIO(), "true angle (°)", "CMAE (°)") as axes:
+        axes.bar(by_angle["angle"], by_angle["error"], width=14, align="edge")
+        axes.set(xticks=range(0, 361, 45), xlim=(0, 360))
+    return png.getvalue()

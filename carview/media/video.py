@@ -1,0 +1,125 @@
+"""The one video decoder. Frames count from 0 in presentation order, and are found again by timestamp."""
+
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from typing import IO
+
+import av
+import cv2
+import numpy as np
+import polars as pl
+from av.container import InputContainer
+from av.video.stream import VideoStream
+from PIL import Image
+
+from carview.errors import InputError
+from carview.progress import track
+
+VIDEO_SUFFIXES = {".3gp", ".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv"}
+FRAMES = pl.Schema({"frame": pl.Int32, "time": pl.Float64, "timestamp": pl.Int64, "sharpness": pl.Float32})
+
+# Without this list, a playlist saved as .mp4 would have FFmpeg open whatever files and addresses it names.
+_CONTAINERS = "asf,avi,matroska,mov,mpeg,mpegts"
+_SHARPNESS_SIDE = 640
+# Whole files overstate their length by a few frames, and a cut one by far more.
+_OVERSTATED_SECONDS = 0.5
+# By the signs of the display matrix's a, b, c and d. `frame.rotation` alone would miss a mirror.
+_UPRIGHT = {
+    (-1, 0, 0, 1): Image.Transpose.FLIP_LEFT_RIGHT,
+    (1, 0, 0, -1): Image.Transpose.FLIP_TOP_BOTTOM,
+    (-1, 0, 0, -1): Image.Transpose.ROTATE_180,
+    (0, 1, -1, 0): Image.Transpose.ROTATE_270,
+    (0, -1, 1, 0): Image.Transpose.ROTATE_90,
+    (0, 1, 1, 0): Image.Transpose.TRANSPOSE,
+    (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
+}
+
+
+def index_frames(file: IO[bytes], name: str) -> pl.DataFrame:
+    """One row of `FRAMES` for each frame that decodes; `time` is in seconds from the first."""
+    timestamps, sharpness = [], []
+    with _opened(file, name) as (container, stream):
+        for frame in track(_decode_whole(container, stream, name), "Reading frames", stream.frames or None):
+            timestamps.append(frame.pts)
+            sharpness.append(_sharpness(frame))
+        tick = float(stream.time_base or 0)
+    if not timestamps:
+        raise _damaged(name, "no frame decodes")
+    if None in timestamps or len(set(timestamps)) < len(timestamps):
+        raise InputError(f"{name}: its frames have missing or repeated timestamps. Convert it to MP4 with ffmpeg.")
+    # AVI stamps frames in the order in which they are stored, which is not the order in which they are shown.
+    shown_at = np.sort(np.array(timestamps))
+    columns = [np.arange(len(timestamps)), (shown_at - shown_at[0]) * tick, timestamps, sharpness]
+    return pl.DataFrame(columns, schema=FRAMES, orient="col")
+
+
+def read_frames(file: IO[bytes], name: str, timestamps: Iterable[int]) -> Iterator[tuple[int, Image.Image]]:
+    """The upright pictures at `timestamps`, in presentation order."""
+    wanted = set(timestamps)
+    with _opened(file, name) as (container, stream):
+        for packet in container.demux(stream):
+            if not wanted:
+                return
+            # A frame that nobody wants and no other frame refers to need not be decoded at all.
+            stream.codec_context.skip_frame = "DEFAULT" if packet.pts is None or packet.pts in wanted else "NONREF"
+            for frame in packet.decode():
+                if frame.pts in wanted:
+                    wanted.remove(frame.pts)
+                    yield frame.pts, _upright(frame, stream.sample_aspect_ratio or Fraction(1))
+    if wanted:
+        raise _damaged(name, f"{len(wanted)} frames no longer decode")
+
+
+@contextmanager
+def _opened(file: IO[bytes], name: str) -> Iterator[tuple[InputContainer, VideoStream]]:
+    try:
+        with av.open(file, "r", metadata_errors="ignore", options={"format_whitelist": _CONTAINERS}) as container:
+            stream = container.streams.best("video")
+            if not isinstance(stream, VideoStream) or stream.codec_context is None:
+                raise InputError(f"{name}: it holds no video track that can be decoded. Replace or remove the file.")
+            stream.thread_type = "AUTO"
+            yield container, stream
+    except (av.FFmpegError, OSError) as error:
+        if not isinstance(error, av.FFmpegError) and error.errno != errno.EINVAL:
+            raise
+        raise _damaged(name, str(error.strerror)) from error
+
+
+def _decode_whole(container: InputContainer, stream: VideoStream, name: str) -> Iterator[av.VideoFrame]:
+    """Every frame, or an error: a decoder left alone takes a cut file for a short video."""
+    reached = 0.0
+    # All tracks, because the container's length is that of the longest, which may be the sound.
+    for packet in container.demux():
+        if (start := packet.dts if packet.pts is None else packet.pts) is not None and packet.time_base:
+            reached = max(reached, float((start + (packet.duration or 0)) * packet.time_base))
+        if packet.stream is stream:
+            frames = stream.decode(packet)
+            if packet.is_corrupt or any(frame.is_corrupt for frame in frames):
+                raise _damaged(name, f"its pictures break up at {reached:.1f} s")
+            yield from frames
+    declared = (container.duration or 0) / av.time_base
+    if reached < declared - _OVERSTATED_SECONDS:
+        raise _damaged(name, f"it ends at {reached:.1f} s of {declared:.1f} s")
+
+
+def _damaged(name: str, sign: str) -> InputError:
+    return InputError(f"{name}: the video is truncated or damaged ({sign}). Copy it again from its source.")
+
+
+def _sharpness(frame: av.VideoFrame) -> float:
+    """Variance of the Laplacian, on a copy small enough that sensor noise does not pass for detail."""
+    scale = min(1, _SHARPNESS_SIDE / max(frame.width, frame.height))
+    grey = frame.reformat(round(frame.width * scale), round(frame.height * scale), "gray", interpolation="AREA")
+    return float(cv2.meanStdDev(cv2.Laplacian(grey.to_ndarray(), cv2.CV_16S))[1].item() ** 2)
+
+
+def _upright(frame: av.VideoFrame, pixel_aspect: Fraction) -> Image.Image:
+    picture = Image.fromarray(frame.to_ndarray(format="rgb24", width=round(frame.width * pixel_aspect)))
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
+        terms = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]]
+        a, b, c, d = (np.sign(terms) * (np.abs(terms) > np.abs(terms).max() / 2)).tolist()
+        if (turn := _UPRIGHT.get((a, b, c, d))) is not None:
+            return picture.transpose(turn)
+    return picture

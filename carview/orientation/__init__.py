@@ -1,0 +1,1 @@
+"""The model that tells from which angle a picture shows a car."""

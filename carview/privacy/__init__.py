@@ -1,0 +1,1 @@
+"""Masks, flags, and the gate that every outgoing picture passes."""

@@ -1,0 +1,137 @@
+"""Settings: `carview.toml` in the workspace, overridden by variables such as `CARVIEW_DETECTORS__PLATE`."""
+
+import json
+import textwrap
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+
+from carview.errors import CarviewError, nearest_hint
+from carview.storage.text import decode_text
+
+FILE_NAME = "carview.toml"
+
+
+class Section(BaseModel, extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False):
+    pass
+
+
+class DetectorSettings(Section):
+    plate: str = Field("Panoramax/detect_face_plate_sign", min_length=1)
+    """Finds plates, and faces if it has that class. A local file or folder, or a model hub name."""
+    vehicle: str = Field("Ultralytics/YOLO11", min_length=1)
+    """Finds cars, trucks and buses. A local file or folder, or a model hub name."""
+
+
+class PrivacySettings(Section):
+    mask_confidence: float = Field(0.05, gt=0, le=1)
+    """A detection from this score up is masked. Lower hides more plates, and more of the car."""
+    clear_confidence: float = Field(0.25, gt=0, le=1)
+    """A plate must score this much to show that the main vehicle's plate was found."""
+    padding: float = Field(0.1, ge=0, le=1)
+    """Each side of a mask moves out by this share of the box's width or height."""
+    detail: int = Field(1280, ge=640, le=4096)
+    """Large pictures are searched for plates again at up to this many pixels. More finds smaller plates, slowly."""
+
+
+class DatasetSettings(Section):
+    test_share: float = Field(0.2, gt=0, lt=1)
+    """Share of vehicles for test. A change steers new vehicles and moves none."""
+    validation_share: float = Field(0.1, gt=0, lt=1)
+    """Share of vehicles for validation, which picks the checkpoint and sizes the interval."""
+
+    @model_validator(mode="after")
+    def _leave_vehicles_to_train_on(self) -> Self:
+        if self.test_share + self.validation_share >= 1:
+            raise ValueError("test_share and validation_share must add up to less than 1")
+        return self
+
+
+class OrientationSettings(Section):
+    backbone: str = Field("facebook/dinov2-small", min_length=1)
+    """A DINOv2 model in transformers' format: a local folder or a model hub name."""
+    epochs: int = Field(30, ge=1)
+    """Passes over the cached features."""
+    learning_rate: float = Field(0.002, gt=0)
+    """Peak of the one-cycle schedule."""
+    seed: int = Field(0, ge=0)
+    """Seeds the head's first weights and the order of batches."""
+    train_on_flagged: bool = True
+    """Whether pictures that are held from export still train and validate the model."""
+
+
+class MlflowSettings(Section):
+    tracking_uri: str = ""
+    """Address of your MLflow server. Empty keeps an MLflow database in the workspace."""
+    port: int = Field(5000, ge=1, le=65535)
+    """Where `carview ui` serves the workspace's MLflow database, and so where links to runs point."""
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="CARVIEW_", env_nested_delimiter="__", env_ignore_empty=True, use_attribute_docstrings=True
+    )
+
+    inputs: str = ""
+    """A folder or s3:// URL. Empty means the place last given to `carview run --inputs`, or else inputs/."""
+    storage: str = Field("data", min_length=1)
+    """A folder or s3:// URL for all derived data. It holds unmasked pictures: keep it as private as the inputs."""
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    """auto, cpu, cuda or mps. auto takes CUDA, then Apple's GPU, then the CPU."""
+    detectors: DetectorSettings = DetectorSettings()
+    privacy: PrivacySettings = PrivacySettings()
+    dataset: DatasetSettings = DatasetSettings()
+    orientation: OrientationSettings = OrientationSettings()
+    mlflow: MlflowSettings = MlflowSettings()
+
+    @classmethod
+    def settings_customise_sources(
+        cls, settings_cls: type[BaseSettings], *_: PydanticBaseSettingsSource, **sources: PydanticBaseSettingsSource
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return sources["env_settings"], sources["init_settings"]
+
+
+def load_settings(home: Path) -> Settings:
+    file = home / FILE_NAME
+    try:
+        values = tomllib.loads(decode_text(file.read_bytes(), FILE_NAME)) if file.exists() else {}
+        return Settings(**values)
+    except tomllib.TOMLDecodeError as error:
+        raise CarviewError(
+            f"{file}: {error}. Correct that line. Text needs straight quotes, and a Windows path single ones."
+        ) from error
+    except SettingsError as error:
+        raise CarviewError(f"{error}. Name one setting per variable, as in CARVIEW_DETECTORS__PLATE.") from error
+    except ValidationError as error:
+        faults = " ".join(_describe(fault) for fault in error.errors())
+        raise CarviewError(f"{file}, or a CARVIEW_ variable: {faults}") from error
+
+
+def _describe(fault: Any) -> str:
+    name = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        return f"There is no setting {name}.{nearest_hint(name, setting_names())}"
+    return f"{name} is {fault['input']!r}. {fault['msg']}."
+
+
+def setting_names() -> list[str]:
+    names = []
+    for name, field in Settings.model_fields.items():
+        is_section = isinstance(field.default, Section)
+        names += [f"{name}.{inner}" for inner in type(field.default).model_fields] if is_section else [name]
+    return names
+
+
+def commented_defaults(model: type[BaseModel] = Settings) -> str:
+    """A `carview.toml` that changes nothing and shows every setting."""
+    text = ""
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, Section):
+            text += f"[{name}]\n{commented_defaults(type(field.default))}"
+        else:
+            comment = textwrap.indent(textwrap.fill(field.description or "", 100), "## ")
+            text += f"{comment}\n# {name} = {json.dumps(field.default)}\n\n"
+    return text

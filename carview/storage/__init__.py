@@ -1,0 +1,1 @@
+"""Inputs, and the versions that steps write, on any fsspec file system."""

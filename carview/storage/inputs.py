@@ -1,0 +1,126 @@
+"""The files of an input folder or bucket. They are only ever read."""
+
+import hashlib
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from upath import UPath
+
+from carview.errors import InputError, nearest_hint
+from carview.parallel import threaded_map
+from carview.storage.places import fingerprint
+from carview.storage.store import Store
+
+
+@dataclass(frozen=True)
+class InputFile:
+    name: str
+    """The path below the folder that was listed, with forward slashes."""
+    path: UPath
+    stamp: str
+    """Changes whenever the content may have."""
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        try:
+            stream = self.path.fs.open(self.path.path, "rb")
+        except (FileNotFoundError, PermissionError) as error:
+            raise InputError(f"{self.name}: cannot be opened ({error}). Put it back, or make it readable.") from error
+        with stream:
+            yield stream
+        # What was read would otherwise be stored under the hash of other content.
+        if _describe(self.name, self.path, self.path.fs.info(self.path.path)).stamp != self.stamp:
+            raise InputError(f"{self.name}: changed while it was being read. Run again when the copy has finished.")
+
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
+
+
+def list_files(folder: UPath) -> dict[str, InputFile]:
+    """Every file below `folder` by name, without hidden ones such as macOS's `._*`."""
+    files = {}
+    for name, info in sorted(_walk(folder)):
+        if not name.endswith("/") and not any(_is_hidden(part) for part in name.split("/")):
+            files[name] = _describe(name, folder / name, info)
+    return files
+
+
+def local_file(path: Path) -> InputFile:
+    return _describe(path.name, UPath(path), {})
+
+
+def _walk(folder: UPath) -> Iterator[tuple[str, dict[str, Any]]]:
+    if not isinstance(folder, Path):
+        prefix = folder.path.rstrip("/") + "/"
+        for path, info in folder.fs.find(prefix, detail=True).items():
+            yield path.removeprefix(prefix), info
+    elif folder.is_dir():
+        # fsspec takes a linked folder for a file and an unreadable one for empty: both would lose inputs silently.
+        for entry in folder.iterdir():
+            if _is_hidden(entry.name):
+                continue
+            if not entry.is_dir():
+                yield entry.name, {}
+            elif not folder.resolve().is_relative_to(entry.resolve()):
+                yield from ((f"{entry.name}/{name}", info) for name, info in _walk(entry))
+
+
+def _is_hidden(part: str) -> bool:
+    return part.startswith(".") or part == "__MACOSX"
+
+
+def _describe(name: str, path: UPath, info: dict[str, Any]) -> InputFile:
+    if isinstance(path, Path):
+        status = path.stat() if path.exists() else path.lstat()
+        return InputFile(name, path, f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}")
+    return InputFile(name, path, f"{info['size']}-{info['ETag']}")
+
+
+def hash_files(store: Store, owner: str, files: Sequence[InputFile]) -> dict[str, str]:
+    """The SHA-256 of each file by name. A file is read again only when its stamp has changed."""
+    memo = f"caches/hashes/{fingerprint(owner)}"
+    known = (store.read_record(memo) or {"files": {}})["files"]
+
+    def entry(file: InputFile) -> list[str]:
+        if known.get(file.name, [None])[0] == file.stamp:
+            return list(known[file.name])
+        with file.open() as stream:
+            return [file.stamp, hashlib.file_digest(stream, "sha256").hexdigest()]  # type: ignore[call-overload]
+
+    entries = dict(zip((file.name for file in files), threaded_map(entry, files), strict=True))
+    if entries != known:
+        store.write_record(memo, {"files": entries})
+    return {name: digest for name, (_, digest) in entries.items()}
+
+
+class NameIndex:
+    """Finds the file that a table means, whatever the case, the slashes, or whether it gives the extension."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = set(names)
+        self._spellings: list[dict[str, list[str]]] = [defaultdict(list) for _ in range(4)]
+        for name in sorted(self.names):
+            path = PurePosixPath(_plain(name))
+            closest_first = path, path.with_suffix(""), path.name, path.stem
+            for spellings, spelling in zip(self._spellings, closest_first, strict=True):
+                spellings[str(spelling)].append(name)
+
+    def matches(self, typed: str) -> list[str]:
+        """The names that fit the closest kind of spelling that any fits. More than one is an ambiguity."""
+        if typed in self.names:
+            return [typed]
+        plain = _plain(typed)
+        return next((spellings[plain] for spellings in self._spellings if plain in spellings), [])
+
+    def hint(self, typed: str) -> str:
+        return nearest_hint(typed, self.names)
+
+
+def _plain(name: str) -> str:
+    return str(PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/").casefold()))

@@ -1,0 +1,109 @@
+"""The one reader of the tables that people type or save from a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from carview.errors import InputError
+from carview.storage.text import decode_text
+
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,' ]\d{3})+")
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of a table. A faulty cell raises when it is asked for, so it stops only what needs that row."""
+
+    table: str
+    line: int
+    cells: dict[str, str]
+    overflows: bool
+
+    def error(self, cause_and_remedy: str) -> InputError:
+        return InputError(f"{self.table}, line {self.line}: {cause_and_remedy}")
+
+    def has(self, column: str) -> bool:
+        return bool(self.cells.get(column))
+
+    def text(self, column: str) -> str:
+        if self.overflows:
+            raise self.error("there are more cells than headers. Put quotes round any value that holds a comma.")
+        if not self.has(column):
+            raise self.error(f"{column} is empty. Fill it in, or remove the row.")
+        return self.cells[column]
+
+    def degrees(self, column: str) -> float:
+        angle = self._number(column, unit=r"°|º|deg(rees?)?")
+        if abs(angle) > 3600:
+            raise self.error(f"{column} {self.text(column)} is over ten laps. Give degrees from 0 to 360.")
+        return angle
+
+    def seconds(self, column: str) -> float:
+        if clock := _CLOCK.fullmatch(self.text(column)):
+            hours, minutes, seconds = clock.groups("0")
+            return int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
+        return self._number(column, unit=r"s(ec)?")
+
+    def pixels(self, column: str) -> float:
+        text = self.text(column)
+        if "," in text and _THOUSANDS.fullmatch(text):
+            raise self.error(f"{column} {text} may be thousands or a decimal. Write it without a comma.")
+        return self._number(column, unit="px")
+
+    def whole_number(self, column: str) -> int:
+        text = " ".join(self.text(column).split())
+        if _THOUSANDS.fullmatch(text):
+            if text.endswith((".000", ",000")):
+                raise self.error(f"{column} {text} may be thousands or a decimal. Write it in digits alone.")
+            return int(re.sub(r"\D", "", text))
+        if not (number := self._number(column)).is_integer():
+            raise self.error(f"{column} {text} is not a whole number. Correct it.")
+        return int(number)
+
+    def _number(self, column: str, unit: str = "") -> float:
+        text = re.sub(rf"\s*({unit})$", "", self.text(column).replace("−", "-"))
+        if not _NUMBER.fullmatch(text):
+            raise self.error(f"{column} {self.text(column)!r} is not a number. Correct it.")
+        return float(text.replace(",", "."))
+
+
+def read_table(data: bytes, name: str, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
+    """The rows below the first line that holds all the `required` headers, in any order and case."""
+    text = decode_text(data, name)
+    for delimiter in ",;\t|":
+        lines = _split(text, name, delimiter)
+        for position, (_, cells) in enumerate(lines):
+            if set(required) <= set(header := _as_header(cells)):
+                return _rows(name, header, lines[position + 1 :], [*required, *optional])
+    raise InputError(f"{name}: no line holds the headers {', '.join(required)}. Add them, and save the file as CSV.")
+
+
+def _as_header(cells: list[str]) -> list[str]:
+    return [cell.casefold() for cell in cells]
+
+
+def _split(text: str, name: str, delimiter: str) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        return [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise InputError(f"{name}, line {reader.line_num}: {error}. Look for a quote that is never closed.") from error
+
+
+def _rows(name: str, header: list[str], lines: list[tuple[int, list[str]]], columns: list[str]) -> list[Row]:
+    for column in columns:
+        if header.count(column) > 1:
+            raise InputError(f"{name}: two columns are headed {column}. Remove or rename one.")
+    rows = []
+    for line, cells in lines:
+        # A repeated header is what is left of joining two files.
+        if any(cells) and _as_header(cells) != header:
+            named = {column: cell for column, cell in zip(header, cells, strict=False) if column in columns}
+            if any("\n" in cell or "\r" in cell for cell in named.values()):
+                raise InputError(f"{name}, line {line}: a value runs over several lines. Close its quote.")
+            rows.append(Row(name, line, named, overflows=any(cells[len(header) :])))
+    return rows

@@ -1,0 +1,157 @@
+"""MLflow: runs, registered versions and the `champion` alias. mlflow is slow to import, so it loads on first use."""
+
+import logging
+import sqlite3
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from filelock import FileLock
+
+from carview.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.entities import Run
+    from mlflow.entities.model_registry import ModelVersion
+
+CHAMPION = "champion"
+FINGERPRINT_TAG = "carview.fingerprint"
+
+_ARTIFACT_COLUMNS = {
+    "experiments": "artifact_location",
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+    "model_versions": "storage_location",
+}
+
+
+@dataclass(frozen=True)
+class Registry:
+    workspace: Workspace
+
+    @property
+    def is_local(self) -> bool:
+        return not self.workspace.settings.mlflow.tracking_uri
+
+    @property
+    def uri(self) -> str:
+        return self.workspace.settings.mlflow.tracking_uri or f"sqlite:///{self._database.as_posix()}"
+
+    @property
+    def artifact_root(self) -> str:
+        return (self._database.parent / "artifacts").as_uri()
+
+    @property
+    def _database(self) -> Path:
+        return self.workspace.home / "mlflow" / "mlflow.db"
+
+    @cached_property
+    def client(self) -> "MlflowClient":
+        from mlflow import MlflowClient
+
+        logging.getLogger("mlflow").setLevel(logging.ERROR)
+        if not self.is_local:
+            return MlflowClient(self.uri, self.uri)
+        self._database.parent.mkdir(parents=True, exist_ok=True)
+        # Two first runs would both create the schema.
+        with FileLock(self._database.with_suffix(".lock")):
+            client = MlflowClient(self.uri, self.uri)
+            self._follow_move()
+        return client
+
+    def _follow_move(self) -> None:
+        """MLflow stores absolute addresses, so a copied workspace would read and write the original's artifacts."""
+        marker = self._database.with_name("artifact-root.txt")
+        before = marker.read_text() if marker.exists() else None
+        if before == self.artifact_root:
+            return
+        if before:
+            with closing(sqlite3.connect(self._database)) as database, database:
+                for table, column in _ARTIFACT_COLUMNS.items():
+                    update = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
+                    database.execute(update, (f"{before}/", f"{self.artifact_root}/"))
+        marker.write_text(self.artifact_root)
+
+    @property
+    def _is_empty(self) -> bool:
+        """Lets a question be answered without importing mlflow, or creating a database to ask."""
+        return self.is_local and not self._database.exists()
+
+    def find_run(self, model: str, fingerprint: str) -> "Run | None":
+        if self._is_empty or not (experiment := self.client.get_experiment_by_name(model)):
+            return None
+        # The tag is set last, so a run that was killed while it logged is not found.
+        runs = self.client.search_runs([experiment.experiment_id], f"tags.`{FINGERPRINT_TAG}` = '{fingerprint}'")
+        return runs[-1] if runs else None
+
+    @contextmanager
+    def new_run(self, model: str, fingerprint: str, tags: Mapping[str, str]) -> Iterator["Run"]:
+        location = f"{self.artifact_root}/{model}" if self.is_local else None
+        experiment = self.client.get_experiment_by_name(model)
+        experiment_id = experiment.experiment_id if experiment else self.client.create_experiment(model, location)
+        run = self.client.create_run(experiment_id, tags=dict(tags), run_name=f"{model}-{fingerprint[:8]}")
+        try:
+            yield run
+        except BaseException:
+            self.client.set_terminated(run.info.run_id, "FAILED")
+            raise
+        self.client.set_terminated(run.info.run_id)
+        self.client.set_tag(run.info.run_id, FINGERPRINT_TAG, fingerprint)
+
+    def find_version(self, model: str, fingerprint: str) -> "ModelVersion | None":
+        if self._is_empty:
+            return None
+        versions = self.client.search_model_versions(f"name = '{model}' and tags.`{FINGERPRINT_TAG}` = '{fingerprint}'")
+        return versions[0] if versions else None
+
+    def register(self, model: str, run: "Run", tags: Mapping[str, str], **pyfunc: Any) -> "ModelVersion":
+        """Log a pyfunc to `run` and make it a new version of `model`."""
+        import mlflow
+
+        client = self.client
+        # Only the fluent interface can log a model.
+        mlflow.set_tracking_uri(self.uri)
+        mlflow.set_registry_uri(self.uri)
+        mlflow.set_experiment(experiment_id=run.info.experiment_id)
+        with mlflow.start_run(run.info.run_id), warnings.catch_warnings():
+            # An example would be a picture, stored where the masking gate cannot hold it back.
+            warnings.filterwarnings("ignore", ".*An input example was not provided")
+            logged = mlflow.pyfunc.log_model(name=model, **pyfunc)
+        if not client.search_registered_models(f"name = '{model}'"):
+            client.create_registered_model(model)
+        return client.create_model_version(
+            model, logged.model_uri, run.info.run_id, dict(tags), model_id=logged.model_id
+        )
+
+    def champion(self, model: str) -> "ModelVersion | None":
+        if self._is_empty or not self.client.search_registered_models(f"name = '{model}'"):
+            return None
+        version = self.client.get_registered_model(model).aliases.get(CHAMPION)
+        return self.client.get_model_version(model, version) if version else None
+
+    def download(self, version: "ModelVersion", path: str) -> Path:
+        """A folder of the version's files. One in the workspace is used where it lies."""
+        from mlflow.artifacts import download_artifacts
+
+        location = self.client.get_model_version_download_uri(version.name, version.version)
+        return Path(download_artifacts(f"{location}/{path}", tracking_uri=self.uri))
+
+    def run_url(self, run: "Run") -> str:
+        return f"{self.ui_url}/#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}"
+
+    def version_url(self, version: "ModelVersion") -> str:
+        return f"{self.ui_url}/#/models/{version.name}/versions/{version.version}"
+
+    @property
+    def ui_url(self) -> str:
+        address = urlsplit(self.uri)
+        if address.scheme not in ("http", "https"):
+            return f"http://127.0.0.1:{self.workspace.settings.mlflow.port}"
+        # A password in the address must not reach Dagster's event log.
+        return address._replace(netloc=address.netloc.rpartition("@")[2]).geturl().rstrip("/")

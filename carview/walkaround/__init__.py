@@ -1,0 +1,1 @@
+"""From one walk-around video to one labelled picture per degree."""

@@ -1,0 +1,91 @@
+"""`key_angles.csv` and `vehicles.csv`, read once for all videos."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from carview.errors import InputError
+from carview.media.video import VIDEO_SUFFIXES
+from carview.storage.inputs import InputFile, NameIndex
+from carview.storage.tables import Row, read_table
+
+KEY_ANGLES = "key_angles.csv"
+VEHICLES = "vehicles.csv"
+
+
+@dataclass(frozen=True)
+class TypedKey:
+    """A key angle as its row gives it: at a frame, at a time, or both."""
+
+    row: Row
+    frame: int | None
+    time: float | None
+    angle: float
+
+
+@dataclass
+class _RowsByVideo:
+    rows: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    errors: dict[str, InputError] = field(default_factory=dict)
+
+    def of(self, video: str) -> list[Row]:
+        if video in self.errors:
+            raise self.errors[video]
+        return self.rows[video]
+
+
+class LabelTables:
+    def __init__(self, files: Mapping[str, InputFile]) -> None:
+        self.videos = [name for name in files if PurePosixPath(name).suffix.lower() in VIDEO_SUFFIXES]
+        self.notices: list[str] = []
+        """Rows that no video uses. They stop nothing, since rows outlive the videos that people remove."""
+        self._files = {name.casefold(): file for name, file in files.items()}
+        self._index = NameIndex(self.videos)
+        self._keys = self._read(KEY_ANGLES, ["video", "angle"], ["frame", "time"])
+        self._vehicles = self._read(VEHICLES, ["video", "vehicle"], [])
+
+    def keys(self, video: str) -> list[TypedKey]:
+        keys = []
+        for row in self._keys.of(video):
+            angle = row.degrees("angle")
+            if not row.has("frame") and not row.has("time"):
+                raise row.error("it has neither a frame nor a time. Fill in a column headed frame or time.")
+            frame = row.whole_number("frame") if row.has("frame") else None
+            keys.append(TypedKey(row, frame, row.seconds("time") if row.has("time") else None, angle))
+        if not keys:
+            raise InputError(
+                f"{video}: it has no key angles. Add at least two rows for it to walkarounds/{KEY_ANGLES}, "
+                "under the headers video, frame, angle."
+            )
+        return keys
+
+    def vehicle(self, video: str) -> str:
+        rows = [row for row in self._vehicles.of(video) if row.has("vehicle")]
+        for row in rows:
+            if row.text("vehicle") != rows[0].text("vehicle"):
+                raise row.error(f"{video} already has another vehicle on line {rows[0].line}. Remove one of the rows.")
+        return rows[0].text("vehicle") if rows else str(PurePosixPath(video).with_suffix(""))
+
+    def _read(self, name: str, required: Sequence[str], optional: Sequence[str]) -> _RowsByVideo:
+        table = _RowsByVideo()
+        try:
+            rows = read_table(self._files[name].read(), name, required, optional) if name in self._files else []
+        except InputError as error:
+            table.errors = dict.fromkeys(self.videos, error)
+            return table
+        unknown: dict[str, Row] = {}
+        for row in rows:
+            typed = row.cells.get("video", "")
+            matches = self._index.matches(typed)
+            if not matches:
+                unknown.setdefault(typed, row)
+            for video in matches:
+                table.rows[video].append(row)
+                if len(matches) > 1:
+                    table.errors[video] = row.error(f"{typed} may be {' or '.join(matches)}. Give the whole path.")
+        self.notices += [
+            str(row.error(f"no video is named {typed!r}, so its rows are unused.{self._index.hint(typed)}"))
+            for typed, row in unknown.items()
+        ]
+        return table

@@ -1,0 +1,82 @@
+"""A workspace: its settings, its store, and its inputs as they were when first listed."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from upath import UPath
+
+from carview.errors import CarviewError
+from carview.settings import FILE_NAME, Settings, commented_defaults, load_settings
+from carview.storage.inputs import InputFile, list_files
+from carview.storage.places import locate
+from carview.storage.store import Store
+from carview.storage.weights import Weights, resolve_weights
+from carview.walkaround.label_tables import LabelTables
+
+INPUT_PARTS = ("walkarounds", "photos", "evaluation")
+_LAST_INPUTS = "last-inputs.txt"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    home: Path
+    settings: Settings
+    inputs: UPath
+    store: Store
+
+    @classmethod
+    def open(cls, home: Path | str | None = None, inputs: str | None = None) -> Self:
+        """Read the workspace at `home`, by default `CARVIEW_HOME` or ./carview-home. It need not exist yet."""
+        home = Path(home or os.environ.get("CARVIEW_HOME") or "carview-home").expanduser().resolve()
+        settings = load_settings(home)
+
+        def place(setting: str, value: str) -> UPath:
+            # A path typed in a shell is relative to the shell, and one in the file to the file.
+            return locate(value, Path.cwd() if os.environ.get(f"CARVIEW_{setting}") else home)
+
+        last = (home / _LAST_INPUTS).read_text("utf-8").strip() if (home / _LAST_INPUTS).exists() else "inputs"
+        inputs_place = locate(inputs, Path.cwd()) if inputs else place("INPUTS", settings.inputs or last)
+        return cls(home, settings, inputs_place, Store(place("STORAGE", settings.storage)))
+
+    @property
+    def exists(self) -> bool:
+        return (self.home / FILE_NAME).exists()
+
+    def create(self) -> None:
+        """Add whatever a workspace lacks, and change nothing that it has."""
+        # Derived data holds unmasked pictures, so other accounts on the machine are kept out.
+        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for part in INPUT_PARTS:
+            (self.home / "inputs" / part).mkdir(parents=True, exist_ok=True)
+        for name, text in {FILE_NAME: commented_defaults(), ".gitignore": "*\n"}.items():
+            if not (self.home / name).exists():
+                (self.home / name).write_text(text, "utf-8")
+
+    def remember_inputs(self) -> None:
+        """Have later commands use these inputs unless they are told otherwise."""
+        # Relative if they lie inside the workspace, so that they move with it.
+        inputs = str(self.inputs).removeprefix(f"{self.home}{os.sep}")
+        (self.home / _LAST_INPUTS).write_text(f"{inputs}\n", "utf-8")
+
+    def planning(self) -> Self:
+        """This workspace with a store that builds nothing, and the same listing."""
+        planned = replace(self, store=replace(self.store, planning=True))
+        vars(planned).update(files=self.files, label_tables=self.label_tables)
+        return planned
+
+    @cached_property
+    def files(self) -> dict[str, dict[str, InputFile]]:
+        """The input files of each part, by their names within it."""
+        if self.inputs != UPath(self.home / "inputs") and not self.inputs.is_dir():
+            raise CarviewError(f"{self.inputs}: there is no such folder of inputs. Mount it, or correct --inputs.")
+        return {part: list_files(self.inputs / part) for part in INPUT_PARTS}
+
+    @cached_property
+    def label_tables(self) -> LabelTables:
+        return LabelTables(self.files["walkarounds"])
+
+    def weights(self, setting: str, value: str) -> Weights:
+        return resolve_weights(self.store, self.home, setting, value)
