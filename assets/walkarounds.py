@@ -1,0 +1,121 @@
+"""One partition for each video, from the file to a screened picture for each degree."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dagster as dg
+import polars as pl
+
+from assets.reporting import explained, materialized, picture, table
+from carview.detection.detectors import Detectors
+from carview.media.charts import angle_curve, angle_histogram
+from carview.privacy.contact_sheet import contact_sheet
+from carview.walkaround.steps import Walkaround
+from carview.workspace import Workspace
+
+videos = dg.DynamicPartitionsDefinition(name="videos")
+# Wide enough for a video with a frame every few degrees, and narrow enough to show a side that was not filmed.
+WIDEST_GAP_DEGREES = 10
+
+
+def _video_asset(**options: Any) -> Callable[[Callable[..., dg.MaterializeResult]], dg.AssetsDefinition]:
+    resources = {"workspace", "detectors"}
+    return lambda compute: dg.asset(
+        compute, group_name="walkarounds", partitions_def=videos, required_resource_keys=resources, **options
+    )
+
+
+@contextmanager
+def _video(context: dg.AssetExecutionContext) -> Iterator[Walkaround]:
+    workspace: Workspace = context.resources.workspace
+    detectors: Detectors = context.resources.detectors
+    video = Walkaround(workspace, detectors, context.partition_key)
+    with explained(), video.attempt():
+        yield video
+
+
+@_video_asset(kinds={"file"})
+def raw_video(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """A walk-around video in the inputs, known by the hash of its content."""
+    with _video(context) as video:
+        return materialized(video.raw_video, file=dg.MetadataValue.path(str(video.file.path)))
+
+
+@_video_asset(deps=[raw_video], kinds={"pyav"})
+def frames(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """The time and sharpness of every frame that decodes."""
+    with _video(context) as video:
+        return materialized(video.frames)
+
+
+@_video_asset(deps=[frames], kinds={"pytorch"})
+def detections(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """The main vehicle's box on a sample of the frames."""
+    with _video(context) as video:
+        return materialized(video.detections)
+
+
+@_video_asset(deps=[frames], kinds={"csv"})
+def key_angles(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """The video's rows of key_angles.csv, placed on its frames, with the direction of travel."""
+    with _video(context) as video:
+        keys = video.key_angles.table().select("frame", pl.col("time").round(2), "angle")
+        return materialized(video.key_angles, key_frames=table(keys.to_dicts()))
+
+
+@_video_asset(deps=[key_angles], kinds={"polars"})
+def frame_angles(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """An angle for every frame between the keys, interpolated over time."""
+    with _video(context) as video:
+        curve = angle_curve(video.frame_angles.table(), video.key_angles.table())
+        return materialized(video.frame_angles, curve=picture(curve))
+
+
+@_video_asset(
+    deps=[frame_angles],
+    kinds={"polars"},
+    check_specs=[
+        dg.AssetCheckSpec(
+            "degree_coverage",
+            asset="balanced_frames",
+            description=f"No more than {WIDEST_GAP_DEGREES} degrees in a row are empty.",
+        )
+    ],
+)
+def balanced_frames(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """The sharpest frame within half a degree of each whole degree."""
+    with _video(context) as video:
+        version = video.balanced_frames
+        check = dg.AssetCheckResult(
+            passed=version.summary["widest_gap"] <= WIDEST_GAP_DEGREES,
+            severity=dg.AssetCheckSeverity.WARN,
+            metadata={"video": video.name, **version.summary},
+        )
+        coverage = angle_histogram({"kept": version.table()["degree"]})
+        return materialized(version, check, coverage=picture(coverage))
+
+
+@_video_asset(deps=[balanced_frames, detections], kinds={"pytorch"})
+def anonymized_frames(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """The kept frames with a mask for every plate found. A video that gets here is ready for the catalog."""
+    with _video(context) as video:
+        version = video.finish()
+        return materialized(version, contact_sheet=picture(contact_sheet(video.workspace.store, version.table())))
+
+
+@_video_asset(
+    deps=[anonymized_frames],
+    kinds={"polars"},
+    check_specs=[dg.AssetCheckSpec("nothing_held", asset="flagged_frames", description="No frame is flagged.")],
+)
+def flagged_frames(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """Frames held from every export and preview: no vehicle, or no plate on it outside the side views."""
+    with _video(context) as video:
+        version = video.anonymized_frames
+        pictures, held = version.table(), version.summary["held"]
+        check = dg.AssetCheckResult(
+            passed=not held, severity=dg.AssetCheckSeverity.WARN, metadata={"video": video.name, "held": held}
+        )
+        flags = pictures.group_by(pl.col("flag").fill_null("released"), maintain_order=True).agg("degree")
+        return materialized(version, check, flags=picture(angle_histogram(dict(flags.sort("flag").iter_rows()))))

@@ -1,0 +1,5 @@
+locations:
+  - location_name: carview
+    code_source:
+      module_name: pipelines.definitions
+    attribute: defs

@@ -1,0 +1,174 @@
+"""The `carview` command. Each subcommand imports what it needs, so that `--help` answers at once."""
+
+import json
+import sys
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from carview.errors import CarviewError, InputError
+from carview.progress import console, showing_progress
+
+if TYPE_CHECKING:
+    from carview.workspace import Workspace
+
+app = typer.Typer(
+    help="From walk-around videos of cars to an anonymized dataset and a registered orientation model.\n\n"
+    "The workspace is CARVIEW_HOME, or ./carview-home.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+Inputs = Annotated[str | None, typer.Option(metavar="PLACE", help="A folder or s3:// URL of inputs.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+class Stage(StrEnum):
+    dataset = "dataset"
+    model = "model"
+
+
+class ExportFormat(StrEnum):
+    cfv = "cfv"
+
+
+def _workspace(inputs: str | None = None, *, must_exist: bool = False) -> "Workspace":
+    from carview.workspace import Workspace
+
+    workspace = Workspace.open(inputs=inputs)
+    if must_exist and not workspace.exists:
+        raise CarviewError(f"{workspace.home} is not a workspace. Set CARVIEW_HOME, or create it with `carview init`.")
+    return workspace
+
+
+@app.command()
+def init() -> None:
+    """Create a workspace with a commented carview.toml."""
+    workspace = _workspace()
+    workspace.create()
+    print(f"Workspace: {workspace.home}\nSettings:  {workspace.home / 'carview.toml'}")
+    print(f"Put videos and key_angles.csv in {workspace.inputs / 'walkarounds'}, then use `carview run`.")
+
+
+@app.command()
+def doctor(inputs: Inputs = None) -> None:
+    """Try each model, the device and the storage once, and say what to fix."""
+    from carview.doctor import examine
+
+    workspace, is_fine = _workspace(inputs), True
+    workspace.create()
+    for finding in examine(workspace):
+        print(f"{'ok ' if finding.is_fine else 'FIX'}  {finding.subject}: {finding.message}", flush=True)
+        is_fine &= finding.is_fine
+    raise typer.Exit(0 if is_fine else 1)
+
+
+@app.command()
+def run(
+    inputs: Inputs = None,
+    until: Annotated[Stage, typer.Option(help="The last stage to bring up to date.")] = Stage.model,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the work, and do none of it.")] = False,
+    allow_removal: Annotated[
+        bool, typer.Option("--allow-removal", help="Accept that all the videos, or all the photo sets, are gone.")
+    ] = False,
+) -> None:
+    """Bring every asset up to date. Later commands remember --inputs."""
+    from carview.detection.detectors import Detectors
+    from carview.status import champion_status, dataset_status
+    from carview.training.device import Compute
+    from carview.training.registry import Registry
+    from pipelines.printing import abridged, print_results
+    from pipelines.run import Runner
+
+    workspace = _workspace(inputs)
+    runner = Runner(Detectors(workspace, Compute(workspace.settings.device)), until is Stage.dataset, allow_removal)
+    console.print(f"Inputs: {workspace.inputs}")
+    if dry_run:
+        print("\n".join(runner.dry_run()) or "Everything is up to date.")
+        return
+    with showing_progress():
+        report = runner.run()
+    if not report.ran:
+        print("Everything is up to date.")
+    print_results(dataset_status(workspace), champion_status(Registry(workspace)))
+    sys.stdout.flush()
+    for notice in report.notices:
+        console.print(f"Note: {notice}", style="yellow")
+    for error in abridged(report.errors):
+        console.print(f"Error: {error}", style="red")
+    raise typer.Exit(1 if report.errors else 0)
+
+
+@app.command()
+def status(as_json: AsJson = False) -> None:
+    """Show each input's state, the dataset and the champion."""
+    from carview.status import workspace_status
+    from pipelines.printing import print_results, print_sources
+
+    found = workspace_status(_workspace(must_exist=True))
+    if as_json:
+        print(json.dumps(found, indent=1))
+    else:
+        print_sources(found)
+        print_results(found["dataset"], found["models"]["orientation"])
+
+
+@app.command()
+def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="Port of the Dagster UI.")] = 3000) -> None:
+    """Start the Dagster UI and daemon, and the MLflow UI."""
+    from pipelines.ui import serve_ui
+
+    serve_ui(_workspace(), port)
+
+
+@app.command()
+def predict(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders of photos.")],
+    as_json: AsJson = False,
+) -> None:
+    """Give each photo its angle, its view and a 90% interval, by the champion."""
+    from carview.media.folders import find_photos
+    from carview.orientation.registration import load_champion
+    from carview.progress import track
+    from carview.training.registry import Registry
+
+    photos = find_photos(paths)
+    answers, is_fine = load_champion(Registry(_workspace())).predict(photos), True
+    with showing_progress(enabled=not sys.stdout.isatty()):
+        for answer in track(answers, "Predicting", len(photos)):
+            if isinstance(answer, InputError):
+                console.print(f"Error: {answer}", style="red")
+                is_fine = False
+            elif as_json:
+                print(json.dumps(asdict(answer)))
+            else:
+                print(f"{answer.angle:5.1f}° ± {answer.interval:<5.1f} {answer.view:<12} {answer.image}")
+    raise typer.Exit(0 if is_fine else 1)
+
+
+@app.command()
+def export(
+    out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder, or an s3:// URL.")],
+    layout: Annotated[ExportFormat, typer.Option("--format", help="The layout to write.")] = ExportFormat.cfv,
+) -> None:
+    """Write the current dataset, masked, without the pictures that are held."""
+    from carview.dataset.export import export_cfv
+    from carview.storage.places import locate
+
+    write = {ExportFormat.cfv: export_cfv}[layout]
+    with showing_progress():
+        result = write(_workspace().store, locate(out, Path.cwd()))
+    print(
+        f"Exported {result.exported:,} images of dataset {result.dataset_version} to {out}; {result.held:,} are held."
+    )
+
+
+def main() -> None:
+    try:
+        app()
+    except (CarviewError, OSError) as error:
+        console.print(f"Error: {error}", style="red")
+        sys.exit(1)

@@ -1,0 +1,37 @@
+"""The Dagster instance inside a workspace."""
+
+from pathlib import Path
+
+import dagster as dg
+from filelock import FileLock
+
+from carview.workspace import Workspace
+
+_CONFIG = """\
+telemetry:
+  enabled: false
+nux:
+  enabled: false
+# One run already uses every core.
+concurrency:
+  runs:
+    max_concurrent_runs: 1
+# Capturing stderr would take the terminal from the progress bars of `carview run`.
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+"""
+
+
+def dagster_home(workspace: Workspace) -> Path:
+    return workspace.home / "dagster"
+
+
+def open_instance(workspace: Workspace) -> dg.DagsterInstance:
+    home = dagster_home(workspace)
+    home.mkdir(parents=True, exist_ok=True)
+    # Two first runs would both create the schema.
+    with FileLock(home / "create.lock"):
+        if not (config := home / "dagster.yaml").exists():
+            config.write_text(_CONFIG)
+        return dg.DagsterInstance.from_config(str(home))

@@ -1,0 +1,112 @@
+"""Which jobs have work to do: the library has yet to build something, or Dagster has yet to record it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+import dagster as dg
+
+from assets.reporting import combined_version
+from carview.dataset.assembly import build_dataset
+from carview.dataset.catalog import build_catalog
+from carview.dataset.photo_sets import EvaluationSet, PhotoSet
+from carview.dataset.source import Source
+from carview.dataset.split import build_split
+from carview.detection.detectors import Detectors
+from carview.errors import CarviewError, SetupError
+from carview.orientation.registration import register
+from carview.orientation.steps import Orientation
+from carview.storage.store import NotBuiltError
+from carview.training.registry import Registry
+from carview.walkaround.steps import Walkaround
+from pipelines import jobs
+
+DataVersions = dict[str, str]
+_DATA_VERSION_TAG = "dagster/data_version"
+
+
+@dataclass(frozen=True)
+class Work:
+    job: str
+    label: str
+    data_versions: Callable[[], DataVersions]
+    """Of each asset in the job. It raises if anything is still to build."""
+    sources: list[Source] = field(default_factory=list)
+    partition: str | None = None
+
+
+class Plan:
+    def __init__(self, detectors: Detectors, instance: dg.DagsterInstance | None, *, allow_removal: bool) -> None:
+        """`detectors` must belong to a workspace that only plans."""
+        self._workspace, self._detectors, self._instance = detectors.workspace, detectors, instance
+        self._allow_removal = allow_removal
+        self._recorded_by_partition: dict[str, dict[str, dict[str, str]]] = {}
+
+    def for_dataset(self) -> Iterator[Work]:
+        for video in Walkaround.all(self._workspace, self._detectors):
+            yield Work(jobs.walkaround.name, video.name, partial(_video, video), [video], video.name)
+        sets = PhotoSet.all(self._workspace, self._detectors)
+        yield Work(jobs.photos.name, "photo sets", partial(_photo_sets, sets), list(sets))
+        yield Work(jobs.dataset.name, "dataset", self._dataset)
+
+    def for_model(self) -> Iterator[Work]:
+        sets = EvaluationSet.all(self._workspace, self._detectors)
+        yield Work(jobs.evaluation_photos.name, "evaluation sets", partial(_evaluation_sets, sets), list(sets))
+        yield Work(jobs.model.name, "orientation model", self._model)
+
+    def reason_to_run(self, work: Work) -> str | None:
+        try:
+            expected = work.data_versions()
+        except NotBuiltError as missing:
+            return f"from {missing.step}"
+        except SetupError:
+            raise
+        except CarviewError as error:
+            return f"would fail: {error}"
+        if any(self._recorded(asset, work.partition) != version for asset, version in expected.items()):
+            return "built, but not yet recorded in Dagster"
+        return None
+
+    def _recorded(self, asset: str, partition: str | None) -> str | None:
+        if self._instance is None:
+            return None
+        if partition is None:
+            event = self._instance.get_latest_materialization_event(dg.AssetKey(asset))
+            materialization = event.asset_materialization if event else None
+            return (materialization.tags or {}).get(_DATA_VERSION_TAG) if materialization else None
+        # One query for all partitions. A partition is planned before it runs, so the answer does not go stale.
+        if asset not in self._recorded_by_partition:
+            tags = self._instance.event_log_storage.get_latest_tags_by_partition(
+                dg.AssetKey(asset), dg.DagsterEventType.ASSET_MATERIALIZATION, [_DATA_VERSION_TAG]
+            )
+            self._recorded_by_partition[asset] = {key: dict(values) for key, values in tags.items()}
+        return self._recorded_by_partition[asset].get(partition, {}).get(_DATA_VERSION_TAG)
+
+    def _dataset(self) -> DataVersions:
+        store = self._workspace.store
+        catalog = build_catalog(self._workspace, self._detectors, allow_removal=self._allow_removal)
+        dataset = build_dataset(store, catalog)
+        split = build_split(store, dataset, self._workspace.settings.dataset)
+        return {version.step: version.fingerprint for version in (catalog, dataset, split)}
+
+    def _model(self) -> DataVersions:
+        orientation = Orientation(self._workspace, self._detectors.compute)
+        model = orientation.train(self._workspace.store.require_current("vehicle_split"))
+        versions = model, orientation.test(model), orientation.evaluate_across_datasets(model)
+        register(orientation, Registry(self._workspace), model)
+        return {"registered_orientation_model": model.fingerprint} | {step.step: step.fingerprint for step in versions}
+
+
+def _video(video: Walkaround) -> DataVersions:
+    return {"flagged_frames": video.finish().fingerprint} | {step.step: step.fingerprint for step in video.steps()}
+
+
+def _photo_sets(sets: list[PhotoSet]) -> DataVersions:
+    return {
+        "anonymized_photos": combined_version({photos.name: photos.finish() for photos in sets}),
+        "photo_sets": combined_version({photos.name: photos.photos for photos in sets}),
+    }
+
+
+def _evaluation_sets(sets: list[EvaluationSet]) -> DataVersions:
+    return {"evaluation_sets": combined_version({photos.name: photos.finish() for photos in sets})}

@@ -1,0 +1,53 @@
+"""A workspace's status as text."""
+
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from carview.orientation.metrics import describe
+
+# As wide as the text needs when it goes to a file or a pipe.
+_output = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+_output.width = _output.width if _output.is_terminal else 200
+_KINDS = {"videos": "walkarounds", "photo_sets": "photos", "evaluation_sets": "evaluation"}
+
+
+def print_sources(status: dict[str, Any]) -> None:
+    _output.print(f"Inputs: {status['inputs']}")
+    table = Table("source", "state", "images", "held", box=None, pad_edge=False)
+    errors = []
+    for key, folder in _KINDS.items():
+        for source in status[key]:
+            table.add_row(f"{folder}/{source['name']}", source["state"], f"{source['images']:,}", f"{source['held']:,}")
+            errors += source["errors"]
+    _output.print(table if table.row_count else "No videos or photo sets.")
+    for line in abridged(list(dict.fromkeys(errors))):
+        _output.print(f"Error: {line}")
+
+
+def print_results(dataset: dict[str, Any] | None, champion: dict[str, Any] | None) -> None:
+    if not dataset:
+        _output.print("Dataset: none yet")
+    else:
+        vehicles = ", ".join(f"{count:,} {split}" for split, count in dataset["vehicles"].items())
+        images = f"{dataset['images']:,} images, {dataset['held']:,} held from export"
+        _output.print(f"Dataset {dataset['version']}: {images}; vehicles: {vehicles}")
+    if not champion:
+        _output.print("Orientation model: none yet")
+        return
+    is_behind = dataset and champion["dataset"] != dataset["version"]
+    trained_on = f", trained on dataset {champion['dataset']}" if is_behind else ""
+    _output.print(f"Orientation model: version {champion['version']} is champion{trained_on}")
+    table = Table(box=None, pad_edge=False, caption="In brackets: 95% intervals over vehicles", caption_justify="left")
+    for name, scores in champion["scores"].items():
+        cells = {"set": name, "images": f"{scores['pictures']:,.0f}", **describe(scores)}
+        for header in () if table.columns else cells:
+            table.add_column(header, overflow="fold")
+        table.add_row(*cells.values())
+    _output.print(table)
+
+
+def abridged(messages: list[str], most: int = 40) -> list[str]:
+    rest = len(messages) - most
+    return [*messages[:most], f"{rest:,} more, which `carview status --json` lists."] if rest > 1 else messages

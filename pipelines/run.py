@@ -1,0 +1,132 @@
+"""`carview run`: the jobs that have work to do, one Dagster run each, in this process."""
+
+import time
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import dagster as dg
+
+from assets.reporting import STOPS_THE_RUN
+from carview.dataset.catalog import refuse_vanished_inputs
+from carview.dataset.photo_sets import PhotoSet
+from carview.dataset.split import too_few_vehicles
+from carview.detection.detectors import Detectors
+from carview.errors import CarviewError, SetupError
+from carview.progress import console, track
+from carview.training.registry import Registry
+from carview.walkaround.steps import Walkaround
+from pipelines import jobs
+from pipelines.definitions import definitions_with
+from pipelines.instance import dagster_home, open_instance
+from pipelines.plan import Plan, Work
+from pipelines.sensors import sync_partitions
+
+
+@dataclass
+class Report:
+    ran: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Runner:
+    detectors: Detectors
+    until_dataset: bool = False
+    allow_removal: bool = False
+
+    def dry_run(self) -> list[str]:
+        """What `run` would do, one line each."""
+        self._check_inputs()
+        workspace = self.detectors.workspace
+        plan = self._plan(open_instance(workspace) if dagster_home(workspace).exists() else None)
+        lines, has_new_inputs = [], False
+        for work in [*plan.for_dataset(), *(() if self.until_dataset else plan.for_model())]:
+            follows = has_new_inputs and work.job in (jobs.dataset.name, jobs.model.name)
+            if reason := "if the work above changes its inputs" if follows else plan.reason_to_run(work):
+                lines.append(f"{work.label}: {reason}")
+                has_new_inputs = True
+        return lines
+
+    def run(self) -> Report:
+        workspace = self.detectors.workspace
+        workspace.create()
+        self._check_inputs()
+        workspace.remember_inputs()
+        report = Report(notices=list(workspace.label_tables.notices))
+        # Fetches the weights, so that a refused download stops the run before any work is done.
+        _ = self.detectors.fingerprints
+        with open_instance(workspace) as instance:
+            sync_partitions(instance, workspace)
+            plan = self._plan(instance)
+            *sources, dataset = plan.for_dataset()
+            for work in track(sources, "Videos and photo sets", len(sources)):
+                self._bring_up_to_date(work, plan, instance, report)
+            if not self._bring_up_to_date(dataset, plan, instance, report):
+                return report
+            split = workspace.store.require_current("vehicle_split")
+            report.notices += split.summary["notices"] if dataset.label in report.ran else []
+            if shortage := too_few_vehicles(split):
+                report.notices.append(shortage)
+            elif not self.until_dataset:
+                for work in plan.for_model():
+                    self._bring_up_to_date(work, plan, instance, report)
+        return report
+
+    def _check_inputs(self) -> None:
+        workspace = self.detectors.workspace
+        if not self.allow_removal:
+            refuse_vanished_inputs(workspace)
+        if not Walkaround.names(workspace) and not PhotoSet.names(workspace):
+            raise CarviewError(
+                f"{workspace.inputs}: there is nothing to work on. Put videos and key_angles.csv in walkarounds/ "
+                "below it, or photos and labels.csv in photos/<set>/, or name another place with --inputs."
+            )
+
+    def _plan(self, instance: dg.DagsterInstance | None) -> Plan:
+        planned = replace(self.detectors, workspace=self.detectors.workspace.planning())
+        return Plan(planned, instance, allow_removal=self.allow_removal)
+
+    def _bring_up_to_date(self, work: Work, plan: Plan, instance: dg.DagsterInstance, report: Report) -> bool:
+        failures = []
+        if plan.reason_to_run(work):
+            start = time.monotonic()
+            failures = self._execute(work, instance)
+            report.ran.append(work.label)
+            console.print(f"{work.label}: {'failed' if failures else 'done'} in {time.monotonic() - start:.1f} s")
+        # A faulty row or photo is reported by every run until it is put right, even by one that has nothing to do.
+        errors = [error for source in work.sources for error in source.errors()]
+        report.errors = list(dict.fromkeys([*report.errors, *errors, *(() if errors and work.partition else failures)]))
+        return not failures
+
+    def _execute(self, work: Work, instance: dg.DagsterInstance) -> list[str]:
+        """The message of each step that failed."""
+        config: dict[str, Any] = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+        if work.job == jobs.dataset.name:
+            config["ops"] = {"catalog": {"config": {"allow_removal": self.allow_removal}}}
+        result = self._definitions.resolve_job_def(work.job).execute_in_process(
+            config, instance, partition_key=work.partition, raise_on_error=False
+        )
+        messages = []
+        for event in result.get_step_failure_events():
+            data = event.step_failure_data
+            failure = data.user_failure_data
+            if failure and failure.description and STOPS_THE_RUN in failure.metadata:
+                if failure.metadata[STOPS_THE_RUN].value:
+                    raise SetupError(failure.description)
+                messages.append(failure.description)
+            elif error := data.error:
+                cause = (error.cause or error).message.strip()
+                messages.append(f"{work.label}: {cause} (step {event.step_key}; `carview ui` shows the traceback)")
+        if not result.success and not messages:
+            messages.append(f"{work.label}: the Dagster run {result.run_id} failed. `carview ui` shows its log.")
+        return messages
+
+    @cached_property
+    def _definitions(self) -> dg.Definitions:
+        """With objects in place of resources, so that all runs share one listing and load each detector once."""
+        workspace, compute = self.detectors.workspace, self.detectors.compute
+        return definitions_with(
+            {"workspace": workspace, "compute": compute, "detectors": self.detectors, "registry": Registry(workspace)}
+        )
