@@ -108,19 +108,9 @@ class Runner:
         result = self._definitions.resolve_job_def(work.job).execute_in_process(
             config, instance, partition_key=work.partition, raise_on_error=False
         )
-        messages = []
-        for event in result.get_step_failure_events():
-            data = event.step_failure_data
-            failure = data.user_failure_data
-            if failure and failure.description and STOPS_THE_RUN in failure.metadata:
-                if failure.metadata[STOPS_THE_RUN].value:
-                    raise SetupError(failure.description)
-                messages.append(failure.description)
-            elif error := data.error:
-                cause = (error.cause or error).message.strip()
-                messages.append(f"{work.label}: {cause} (step {event.step_key}; `carview ui` shows the traceback)")
+        messages = [_failure_message(work, event) for event in result.get_step_failure_events()]
         if not result.success and not messages:
-            messages.append(f"{work.label}: the Dagster run {result.run_id} failed. `carview ui` shows its log.")
+            raise CarviewError(f"The run of {work.label} was stopped between steps. `carview ui` shows its log.")
         return messages
 
     @cached_property
@@ -130,3 +120,17 @@ class Runner:
         return definitions_with(
             {"workspace": workspace, "compute": compute, "detectors": self.detectors, "registry": Registry(workspace)}
         )
+
+
+def _failure_message(work: Work, event: dg.DagsterEvent) -> str:
+    """What to tell the user about a failed step. It raises if the failure must stop the other runs too."""
+    failure, error = event.step_failure_data.user_failure_data, event.step_failure_data.error
+    if failure and failure.description and STOPS_THE_RUN in failure.metadata:
+        if failure.metadata[STOPS_THE_RUN].value:
+            raise SetupError(failure.description)
+        return failure.description
+    # Dagster takes Ctrl-C and SIGTERM for the failure of one step, and we would go on to the next video.
+    if error and error.cls_name in ("DagsterExecutionInterruptedError", "KeyboardInterrupt"):
+        raise KeyboardInterrupt
+    cause = (error.cause or error).message.strip() if error else event.message
+    return f"{work.label}: {cause} (step {event.step_key}; `carview ui` shows the traceback)"

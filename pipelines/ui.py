@@ -1,5 +1,6 @@
 """`carview ui`: Dagster's web server and daemon, and MLflow's server, on loopback."""
 
+import json
 import os
 import signal
 import socket
@@ -23,10 +24,11 @@ HOST = "127.0.0.1"
 def serve_ui(workspace: Workspace, port: int) -> None:
     """Run until interrupted, or until a server stops."""
     registry = Registry(workspace)
-    code = ["--module-name", "pipelines.definitions", "--attribute", "defs", "--working-directory", str(workspace.home)]
+    locations = dagster_home(workspace) / "workspace.yaml"
+    code = ["--workspace", str(locations)]
     commands = {
         "dagster-webserver": ["dagster_webserver", "--host", HOST, "--port", str(port), *code],
-        "dagster-daemon": ["dagster.daemon", "run", *code],
+        "dagster-daemon": ["dagster._daemon", "run", *code],
     }
     ports = {port: "--port"}
     if registry.is_local:
@@ -44,6 +46,10 @@ def serve_ui(workspace: Workspace, port: int) -> None:
     _ = registry.client
     with open_instance(workspace) as instance:
         sync_partitions(instance, workspace)
+    # The repository's workspace.yaml is not in an installed package. JSON is YAML too.
+    location = {"module_name": "pipelines.definitions", "attribute": "defs", "location_name": "carview"}
+    module = {**location, "working_directory": str(workspace.home)}
+    locations.write_text(json.dumps({"load_from": [{"python_module": module}]}))
     environment = os.environ | {
         "CARVIEW_HOME": str(workspace.home),
         "DAGSTER_HOME": str(dagster_home(workspace)),

@@ -42,14 +42,16 @@ class Detector:
         return fingerprint(REVISION, self.weights.digest, self.classes, self.confidence, sides)
 
     def detect(self, picture: Image.Image) -> list[Detection]:
+        # Asked first, so that a model with the wrong classes is refused even where it finds nothing.
+        labels = self.labels
         side = math.ceil(min(max(self.smallest_side, *picture.size), self.largest_side) / 32) * 32
         # Both looks count: the closer one finds small things, and can miss one that fills the picture.
         sides = [USUAL_SIDE, side] if side > 1.25 * USUAL_SIDE else [side]
         found = [
-            Detection(self.labels[label], round(score, 3), Box(*(round(end, 1) for end in box.clipped(picture.size))))
+            Detection(labels[label], round(score, 3), Box(*(round(end, 1) for end in box.clipped(picture.size))))
             for side in sides
             for label, score, box in self.network.detect(picture, side, self.confidence)
-            if label in self.labels
+            if label in labels
         ]
         return [detection for detection in found if detection.box.area]
 

@@ -19,14 +19,14 @@ os.environ.update(
     YOLO_CONFIG_DIR=_settings_folder.name,
     ULTRALYTICS_SAFE_LOAD="true",
 )
-_before_import = Image.open, cv2.getNumThreads(), torch.get_num_threads()
+os.environ.setdefault("OMP_NUM_THREADS", str(torch.get_num_threads()))
+_before_import = Image.open, cv2.getNumThreads()
 
 from ultralytics import YOLO  # type: ignore[attr-defined]  # noqa: E402
 
 # The import replaces Pillow's opener with one that installs packages, and takes threads away from the whole process.
 Image.open = _before_import[0]
 cv2.setNumThreads(_before_import[1])
-torch.set_num_threads(_before_import[2])
 
 
 class YoloNetwork:
@@ -36,8 +36,11 @@ class YoloNetwork:
         self.classes = [name for _, name in sorted(self._model.names.items())]
 
     def detect(self, picture: Image.Image, side: int, confidence: float) -> list[Detection]:
+        threads = torch.get_num_threads()
         # One picture a call: in a batch, ultralytics drops the later pictures' boxes when suppression runs slowly.
         (result,) = self._model.predict(picture, imgsz=side, conf=confidence, device=self._device, verbose=False)
+        # Its first call takes a core from torch for the rest of the process: on two cores, half the speed.
+        torch.set_num_threads(threads)
         return [
             Detection(self.classes[int(label)], score, Box(*corners))
             for *corners, score, label in result.boxes.data.tolist()  # type: ignore[union-attr]

@@ -1,0 +1,84 @@
+import csv
+import subprocess
+from importlib.metadata import distribution
+
+import pytest
+import torch
+from PIL import Image
+
+from carview.detection.boxes import Box, Detection, main_vehicle
+from carview.detection.detectors import Detectors
+from carview.errors import SetupError
+from carview.training.device import Compute
+from carview.workspace import Workspace
+
+DETR = "facebook/detr-resnet-50"
+
+
+@pytest.fixture
+def detectors(tmp_path, monkeypatch):
+    def with_settings(**roles):
+        for role, model in roles.items():
+            monkeypatch.setenv(f"CARVIEW_DETECTORS__{role.upper()}", str(model))
+        return Detectors(Workspace.open(tmp_path), Compute("cpu"))
+
+    return with_settings
+
+
+def test_detr_finds_the_bus_and_none_of_the_people(detectors):
+    picture = Image.open(distribution("ultralytics-opencv-headless").locate_file("ultralytics/assets/bus.jpg"))
+    found = detectors(vehicle=DETR).vehicle.detect(picture)
+    assert [detection.label for detection in found] == ["vehicle"]
+    assert found[0].box.overlap(Box(20, 230, 805, 745)) > 0.85
+
+
+def test_a_real_plate_model_finds_real_plates(detectors, shared):
+    weights = subprocess.run(["bash", shared / "bin" / "plate-weights"], capture_output=True, text=True, check=True)
+    detector = detectors(plate=weights.stdout.strip()).plate
+    for row in list(csv.DictReader((shared / "data" / "plates" / "plates.csv").read_text().splitlines()))[:3]:
+        truth = Box(*(float(row[corner]) for corner in ("x1", "y1", "x3", "y3")))
+        found = detector.detect(Image.open(shared / "data" / "plates" / row["image"]))
+        best = max(found, key=lambda detection: detection.score).box
+        assert best.intersection(truth).area > 0.9 * truth.area
+        assert best.area < 3 * truth.area
+
+
+def test_classes_are_matched_by_name_and_signs_stay_unmasked(detectors, untrained_yolo):
+    labels = detectors(plate=untrained_yolo("sign", "License_Plate", "face", "template")).plate.labels
+    assert labels == {"License_Plate": "plate", "face": "face"}
+
+
+@pytest.mark.parametrize("classes", [("sign", "face"), ("car", "plate", "fork")])
+def test_a_model_without_licence_plates_is_refused(detectors, untrained_yolo, classes):
+    with pytest.raises(SetupError, match=r"no plate class.*detectors\.plate"):
+        detectors(plate=untrained_yolo(*classes)).plate.detect(Image.new("RGB", (64, 64)))
+
+
+def test_ultralytics_leaves_torchs_threads_and_pillow_alone(detectors, untrained_yolo):
+    detector = detectors(plate=untrained_yolo("plate")).plate
+    threads = torch.get_num_threads()
+    torch.set_num_threads(9)
+    detector.detect(Image.new("RGB", (64, 64)))
+    after = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    assert (after, Image.open.__module__) == (9, "PIL.Image")
+
+
+def test_missing_and_broken_weights_name_the_setting(detectors, tmp_path):
+    with pytest.raises(SetupError, match=r"no such file.*CARVIEW_DETECTORS__PLATE"):
+        _ = detectors(plate="weights/plate.pt").plate
+    (tmp_path / "broken.pt").write_text("not weights")
+    with pytest.raises(SetupError, match=r"broken\.pt: it does not load as a detector.*detectors\.plate"):
+        _ = detectors(plate="broken.pt").plate.labels
+
+
+def test_the_fingerprint_follows_the_weights_and_not_their_path(detectors, tmp_path):
+    for name, content in (("a.pt", "one"), ("b.pt", "one"), ("c.pt", "two")):
+        (tmp_path / name).write_text(content)
+    first, copy, other = (detectors(plate=name).plate.fingerprint for name in ("a.pt", "b.pt", "c.pt"))
+    assert first == copy != other
+
+
+def test_the_main_vehicle_is_not_a_larger_neighbour_at_the_edge():
+    filmed, neighbour = Box(400, 200, 600, 350), Box(0, 0, 250, 500)
+    assert main_vehicle([Detection("vehicle", 1, neighbour), Detection("vehicle", 1, filmed)], (1000, 500)) == filmed

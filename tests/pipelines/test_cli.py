@@ -1,0 +1,152 @@
+"""The commands as a user runs them, in their own processes."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
+from urllib.request import Request, urlopen
+
+import pytest
+
+from tests.pipelines.conftest import VIDEOS, free_port
+from tests.scenes import add_photos, add_walkaround, draw_car
+
+# Ends the process before it can look up or reach anything but loopback, so that no library can swallow the refusal.
+GUARDED_CARVIEW = """
+import os, sys
+def guard(event, arguments):
+    address = {"socket.connect": arguments[-1:], "socket.getaddrinfo": [arguments]}.get(event, [None])[0]
+    if isinstance(address, tuple) and address[0] not in ("127.0.0.1", "::1", "localhost"):
+        print("called out to", address, file=sys.stderr, flush=True)
+        os._exit(99)
+sys.addaudithook(guard)
+from pipelines.cli import main
+main()
+"""
+
+
+def carview(home, *arguments, **variables):
+    command = [sys.executable, "-c", GUARDED_CARVIEW, *map(str, arguments)]
+    environment = os.environ | {"CARVIEW_HOME": str(home)} | {name: str(value) for name, value in variables.items()}
+    # Some libraries keep quiet by themselves when they see that they are under test.
+    for name in ("CI", "PYTEST_CURRENT_TEST", "PYTEST_VERSION"):
+        environment.pop(name, None)
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
+def test_from_init_to_export_with_no_call_home(tmp_path, tiny_backbone, untrained_yolo):
+    home, inputs = tmp_path / "home", tmp_path / "footage"
+    models = {
+        "CARVIEW_DETECTORS__PLATE": untrained_yolo("plate"),
+        "CARVIEW_DETECTORS__VEHICLE": untrained_yolo("car"),
+        "CARVIEW_ORIENTATION__BACKBONE": tiny_backbone,
+    }
+    add_photos(inputs / "photos" / "dealer", range(3))
+    add_walkaround(inputs, "keyless.mp4", 0, keys=False)
+    assert carview(home, "init").returncode == 0
+    doctor = carview(home, "doctor", **models)
+    assert (doctor.returncode, doctor.stdout.count("ok ")) == (0, 7), doctor.stdout + doctor.stderr
+
+    run = carview(home, "run", "--inputs", inputs, **models)
+    assert run.returncode == 1, run.stderr
+    assert "version 1 is champion" in run.stdout
+    assert run.stderr.splitlines()[-1].startswith("Error: keyless.mp4: it has no key angles.")
+
+    status = json.loads(carview(home, "status", "--json").stdout)
+    assert [video["state"] for video in status["videos"]] == ["failed"]
+    assert (status["dataset"]["images"], status["models"]["orientation"]["version"]) == (12, 1)
+    # Detectors that find nothing let nothing out.
+    export = carview(home, "export", "--format", "cfv", "--out", tmp_path / "out")
+    assert export.stdout.startswith("Exported 0 images"), export.stderr
+
+
+def test_predict_answers_each_photo_and_names_the_bad_one(finished_home, tmp_path):
+    (tmp_path / "below").mkdir()
+    draw_car(0).save(tmp_path / "a.jpg")
+    draw_car(90).save(tmp_path / "below" / "c.PNG")
+    (tmp_path / "b.jpg").write_text("not a photo")
+    (tmp_path / "notes.txt").touch()
+    result = carview(finished_home, "predict", tmp_path, "--json")
+    answers = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [answer["image"] for answer in answers] == [str(tmp_path / "a.jpg"), str(tmp_path / "below" / "c.PNG")]
+    assert list(answers[0]) == ["image", "angle", "view", "interval"]
+    assert result.returncode == 1
+    assert result.stderr.startswith(f"Error: {tmp_path / 'b.jpg'}: this is not a photo")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["status"], "is not a workspace"),
+        (["predict", "car.jpg"], "has no champion yet"),
+        (["export", "--out", "out"], "holds no vehicle_split yet"),
+        (["run"], "there is nothing to work on"),
+        (["run", "--inputs", "nowhere"], "there is no such folder of inputs"),
+    ],
+)
+def test_a_command_given_too_early_says_what_to_do(tmp_path, arguments, message):
+    result = carview(tmp_path / "home", *arguments)
+    assert result.returncode == 1
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_a_refused_download_stops_the_run_and_names_the_setting(home):
+    class Refuse(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_error(403)
+
+    add_walkaround(home / "inputs", "golf.mp4", 0)
+    with HTTPServer(("127.0.0.1", 0), Refuse) as hub:
+        Thread(target=hub.serve_forever).start()
+        result = carview(home, "run", HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}", HF_HUB_CACHE=home / "hub")
+        hub.shutdown()
+    assert result.returncode == 1
+    assert "Ultralytics/YOLO11: the model could not be downloaded" in result.stderr
+    assert "give a local file in the setting detectors.vehicle" in result.stderr
+    assert not (home / "data" / "steps").exists()
+
+
+def post(url, body):
+    with urlopen(Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"}), timeout=60) as response:
+        return json.load(response)
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_ui_serves_the_workspace_runs_a_job_and_stops_its_servers(copied_home):
+    port, mlflow_port = free_port(), free_port()
+    environment = os.environ | {"CARVIEW_HOME": str(copied_home), "CARVIEW_MLFLOW__PORT": str(mlflow_port)}
+    command = [sys.executable, "-c", GUARDED_CARVIEW, "ui", "--port", str(port)]
+
+    def ask(query):
+        return post(f"http://127.0.0.1:{port}/graphql", {"query": query})["data"]
+
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as ui:
+        try:
+            assert ui.stdout.readline() == f"Dagster: http://127.0.0.1:{port}\n"
+            node = ask('{assetNodeOrError(assetKey: {path: ["frames"]}) {... on AssetNode {partitionKeys}}}')
+            assert node["assetNodeOrError"]["partitionKeys"] == VIDEOS
+            found = post(f"http://127.0.0.1:{mlflow_port}/api/2.0/mlflow/experiments/search", {"max_results": 9})
+            assert "orientation" in [experiment["name"] for experiment in found["experiments"]]
+
+            job = 'repositoryLocationName: "carview", repositoryName: "__repository__", jobName: "dataset"'
+            launch = f"launchRun(executionParams: {{selector: {{{job}}}}}) {{... on LaunchRunSuccess {{run {{id}}}}}}"
+            run_id = ask(f"mutation {{{launch}}}")["launchRun"]["run"]["id"]
+            for _ in range(180):
+                state = ask(f'{{runOrError(runId: "{run_id}") {{... on Run {{status}}}}}}')["runOrError"]["status"]
+                if state in ("SUCCESS", "FAILURE"):
+                    break
+                time.sleep(1)
+            assert state == "SUCCESS"
+        finally:
+            ui.terminate()
+    assert not is_listening(port)
+    assert not is_listening(mlflow_port)
