@@ -17,9 +17,7 @@ from carview.workspace import Workspace
 
 
 class CatalogConfig(dg.Config):
-    allow_removal: bool = Field(
-        default=False, description="Accept that all the videos, or all the photo sets, are gone."
-    )
+    allow_removal: bool = Field(default=False, description="Accept that all the inputs of one kind are gone.")
 
 
 @dg.asset(group_name="dataset", deps=[anonymized_frames, anonymized_photos], kinds={"json"})

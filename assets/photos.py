@@ -9,7 +9,7 @@ import polars as pl
 from assets.reporting import combined_version, explained, picture, table
 from carview.dataset.photo_sets import EvaluationSet, LabelledPhotos, PhotoSet
 from carview.detection.detectors import Detectors
-from carview.errors import InputError
+from carview.errors import SetupError
 from carview.media.charts import angle_histogram
 from carview.privacy.contact_sheet import contact_sheet
 from carview.storage.store import Version
@@ -26,8 +26,11 @@ def _each(sets: Sequence[Photos], step: Callable[[Photos], Version]) -> tuple[di
                 with photos.attempt():
                     versions[photos.name] = step(photos)
                 problems += photos.photos.summary["problems"]
-            except InputError as error:
-                problems.append(str(error))
+            except SetupError:
+                raise
+            except Exception:
+                dg.get_dagster_logger().exception("A photo set failed.")
+                problems += photos.errors()
     return versions, problems
 
 

@@ -1,5 +1,6 @@
 """One partition for each video, from the file to a screened picture for each degree."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -24,6 +25,12 @@ def _video_asset(**options: Any) -> Callable[[Callable[..., dg.MaterializeResult
     return lambda compute: dg.asset(
         compute, group_name="walkarounds", partitions_def=videos, required_resource_keys=resources, **options
     )
+
+
+def _video_check(name: str, asset: str, description: str) -> dg.AssetCheckSpec:
+    # Without partitions, which are a preview feature, the last video's result would stand for all of them.
+    with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
+        return dg.AssetCheckSpec(name, asset=asset, description=description, partitions_def=videos)
 
 
 @contextmanager
@@ -76,10 +83,8 @@ def frame_angles(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     deps=[frame_angles],
     kinds={"polars"},
     check_specs=[
-        dg.AssetCheckSpec(
-            "degree_coverage",
-            asset="balanced_frames",
-            description=f"No more than {WIDEST_GAP_DEGREES} degrees in a row are empty.",
+        _video_check(
+            "degree_coverage", "balanced_frames", f"No more than {WIDEST_GAP_DEGREES} degrees in a row are empty."
         )
     ],
 )
@@ -107,7 +112,7 @@ def anonymized_frames(context: dg.AssetExecutionContext) -> dg.MaterializeResult
 @_video_asset(
     deps=[anonymized_frames],
     kinds={"polars"},
-    check_specs=[dg.AssetCheckSpec("nothing_held", asset="flagged_frames", description="No frame is flagged.")],
+    check_specs=[_video_check("nothing_held", "flagged_frames", "No frame is flagged.")],
 )
 def flagged_frames(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     """Frames held from every export and preview: no vehicle, or no plate on it outside the side views."""

@@ -70,11 +70,11 @@ def champion_status(registry: Registry) -> dict[str, Any] | None:
     if (version := registry.champion(MODEL_NAME)) is None or version.run_id is None:
         return None
     run = registry.client.get_run(version.run_id)
-    scores: dict[str, dict[str, float]] = {}
-    for key, value in sorted(run.data.metrics.items()):
-        name, _, metric = key.rpartition("/")
-        if name.startswith(("test", "evaluation/")):
-            scores.setdefault(name, {})[metric] = value
+    # The run's metrics only accumulate, so they would still show a set that has been removed or replaced.
+    scores = {}
+    for step in ("test_evaluation", "cross_dataset_evaluation"):
+        if evaluation := registry.workspace.store.find(step, run.data.tags.get(f"carview.{step}", "none")):
+            scores.update(evaluation.summary["scores"])
     return {
         "version": int(version.version),
         "dataset": version.tags.get("carview.dataset"),

@@ -47,13 +47,14 @@ class Workspace:
 
     def create(self) -> None:
         """Add whatever a workspace lacks, and change nothing that it has."""
-        # Derived data holds unmasked pictures, so other accounts on the machine are kept out.
-        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         for part in INPUT_PARTS:
             (self.home / "inputs" / part).mkdir(parents=True, exist_ok=True)
-        for name, text in {FILE_NAME: commented_defaults(), ".gitignore": "*\n"}.items():
-            if not (self.home / name).exists():
-                (self.home / name).write_text(text, "utf-8")
+        if not self.exists:
+            (self.home / FILE_NAME).write_text(commented_defaults(), "utf-8")
+        if isinstance(self.store.root, Path) and not self.store.root.exists():
+            # The store holds unmasked pictures, so git and other accounts on the machine are kept out.
+            self.store.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self.store.root / ".gitignore").write_text("*\n")
 
     def remember_inputs(self) -> None:
         """Have later commands use these inputs unless they are told otherwise."""

@@ -1,9 +1,11 @@
 """The `carview` command. Each subcommand imports what it needs, so that `--help` answers at once."""
 
+import io
 import json
 import sys
 from dataclasses import asdict
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -72,7 +74,7 @@ def run(
     until: Annotated[Stage, typer.Option(help="The last stage to bring up to date.")] = Stage.model,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the work, and do none of it.")] = False,
     allow_removal: Annotated[
-        bool, typer.Option("--allow-removal", help="Accept that all the videos, or all the photo sets, are gone.")
+        bool, typer.Option("--allow-removal", help="Accept that all the inputs of one kind are gone.")
     ] = False,
 ) -> None:
     """Bring every asset up to date. Later commands remember --inputs."""
@@ -135,10 +137,10 @@ def predict(
     from carview.progress import track
     from carview.training.registry import Registry
 
-    photos = find_photos(paths)
+    photos, errors = find_photos(paths)
     answers, is_fine = load_champion(Registry(_workspace())).predict(photos), True
     with showing_progress(enabled=not sys.stdout.isatty()):
-        for answer in track(answers, "Predicting", len(photos)):
+        for answer in chain(errors, track(answers, "Predicting", len(photos))):
             if isinstance(answer, InputError):
                 console.print(f"Error: {answer}", style="red")
                 is_fine = False
@@ -167,6 +169,9 @@ def export(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal's encoding lacks must not end the command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (CarviewError, OSError) as error:

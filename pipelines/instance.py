@@ -12,10 +12,14 @@ telemetry:
   enabled: false
 nux:
   enabled: false
-# One run already uses every core.
+# One run already uses every core. The limit is per backfill, since a killed `carview run` would hold a global slot.
 concurrency:
   runs:
-    max_concurrent_runs: 1
+    tag_concurrency_limits:
+      - key: dagster/backfill
+        value:
+          applyLimitPerUniqueValue: true
+        limit: 1
 # Capturing stderr would take the terminal from the progress bars of `carview run`.
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager

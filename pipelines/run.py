@@ -56,7 +56,7 @@ class Runner:
         workspace.remember_inputs()
         report = Report(notices=list(workspace.label_tables.notices))
         # Fetches the weights, so that a refused download stops the run before any work is done.
-        _ = self.detectors.fingerprints
+        _ = self.detectors.screening_fingerprint
         with open_instance(workspace) as instance:
             sync_partitions(instance, workspace)
             plan = self._plan(instance)
@@ -72,6 +72,8 @@ class Runner:
             elif not self.until_dataset:
                 for work in plan.for_model():
                     self._bring_up_to_date(work, plan, instance, report)
+                if evaluation := workspace.store.current("cross_dataset_evaluation"):
+                    report.notices += evaluation.summary["notices"]
         return report
 
     def _check_inputs(self) -> None:

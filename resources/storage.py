@@ -10,4 +10,6 @@ class WorkspaceResource(dg.ConfigurableResource[Workspace]):
     home: str | None = Field(default=None, description="The workspace folder. Default: CARVIEW_HOME or ./carview-home.")
 
     def create_resource(self, context: dg.InitResourceContext) -> Workspace:
-        return Workspace.open(self.home)
+        workspace = Workspace.open(self.home)
+        workspace.create()
+        return workspace

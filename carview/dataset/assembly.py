@@ -7,7 +7,7 @@ import polars as pl
 from carview.dataset.catalog import catalog_entries
 from carview.dataset.vehicles import group_vehicles
 from carview.parallel import threaded_map
-from carview.privacy.screening import SCREENING, screening_summary
+from carview.privacy.screening import OUTDATED_MASKS, SCREENING, screening_summary
 from carview.storage.store import Output, Store, Version
 from carview.walkaround.steps import Walkaround
 
@@ -15,7 +15,9 @@ from carview.walkaround.steps import Walkaround
 def build_dataset(store: Store, catalog: Version) -> Version:
     def build() -> Output:
         pictures = pl.concat(threaded_map(lambda entry: _pictures(store, entry), catalog_entries(catalog)))
-        pictures = pictures.with_columns(given_vehicle="vehicle", vehicle=group_vehicles(pictures))
+        # A picture that two sources label differently is held if either holds it.
+        flag = pl.col("flag").max().over("picture")
+        pictures = pictures.with_columns(flag, given_vehicle="vehicle", vehicle=group_vehicles(pictures))
         summary = {**screening_summary(pictures), "vehicles": pictures["vehicle"].n_unique(), **catalog.summary}
         return Output({"orientation_dataset": pictures}, summary)
 
@@ -40,5 +42,7 @@ def _pictures(store: Store, entry: dict[str, Any]) -> pl.DataFrame:
             degree=pl.lit(None, pl.Int16),
             content="picture",
         )
+    if not entry["has_current_masks"]:
+        pictures = pictures.with_columns(pl.col("flag").fill_null(OUTDATED_MASKS))
     origin = "collection", pl.lit(entry["name"]).alias("source"), "content", "image", "frame", "time"
     return pictures.select(*origin, "picture", "width", "height", "likeness", "vehicle", "angle", "degree", *SCREENING)

@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from carview.dataset.photo_sets import PhotoSet
+from carview.dataset.photo_sets import EvaluationSet, PhotoSet
+from carview.dataset.source import Source
 from carview.detection.detectors import Detectors
 from carview.errors import CarviewError
 from carview.parallel import threaded_map
@@ -22,6 +23,9 @@ def build_catalog(workspace: Workspace, detectors: Detectors, *, allow_removal: 
         for source, state in zip(sources, threaded_map(lambda source: source.state(), sources), strict=True)
         if state["finished"]
     ]
+    for entry in entries:
+        # The last good version of a source that now fails may have been masked under weaker settings.
+        entry["has_current_masks"] = entry["summary"]["screening"] == detectors.screening_fingerprint
     if not entries:
         raise CarviewError("No video or photo set has finished, so there is no dataset. `carview status` says why.")
 
@@ -41,14 +45,16 @@ def catalog_entries(catalog: Version) -> list[dict[str, Any]]:
 
 def refuse_vanished_inputs(workspace: Workspace) -> None:
     """An unmounted disk or a mistyped folder must not pass for a decision to delete everything."""
-    previous = workspace.store.current("catalog")
-    entries = catalog_entries(previous) if previous else []
-    for kind, noun in ((Walkaround, "videos"), (PhotoSet, "photo sets")):
-        before = {entry["name"] for entry in entries if entry["kind"] == kind.kind}
+    catalog, evaluation = workspace.store.current("catalog"), workspace.store.current("cross_dataset_evaluation")
+    used = [f"{entry['kind']}/{entry['name']}" for entry in catalog_entries(catalog)] if catalog else []
+    used += evaluation.manifest["inputs"] if evaluation else []
+    kinds: dict[type[Source], str] = {Walkaround: "videos", PhotoSet: "photo sets", EvaluationSet: "evaluation sets"}
+    for kind, noun in kinds.items():
+        before = {path.partition("/")[2] for path in used if path.startswith(f"{kind.kind}/")}
         now = set(kind.names(workspace))
         is_one_renamed = len(before) == 1 and now
         if before and not before & now and not is_one_renamed:
             raise CarviewError(
-                f"{workspace.inputs / kind.kind}: all the dataset's {noun} ({len(before)}) are gone. "
+                f"{workspace.inputs / kind.kind}: all the {noun} of the last run ({len(before)}) are gone. "
                 "Restore them or correct --inputs. If you removed them on purpose, use `carview run --allow-removal`."
             )

@@ -34,9 +34,8 @@ def export_cfv(store: Store, out: UPath) -> Export:
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise CarviewError(f"{out} is not an empty folder. Export to a new one.")
     pictures = split_pictures(split)
-    # A picture that two sources hold under different labels or boxes is held if either holds it.
-    allowed = releasable(pictures.with_columns(pl.col("flag").max().over("picture")))
-    allowed = allowed.with_columns(angle=pl.coalesce("degree", "angle")).sort("vehicle", "angle", "picture")
+    allowed = releasable(pictures).with_columns(angle=pl.coalesce("degree", "angle"))
+    allowed = allowed.sort("vehicle", "angle", "picture")
 
     def write(row: dict[str, Any], picture: Image.Image) -> str:
         vehicle = re.sub(r"[^A-Za-z0-9_-]+", "-", row["vehicle"]).strip("-")[:60]

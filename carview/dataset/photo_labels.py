@@ -11,6 +11,8 @@ from carview.storage.inputs import InputFile, NameIndex
 from carview.storage.tables import Row, read_table
 
 LABELS = "labels.csv"
+# Anything smaller is a box in shares of the picture, or one with points between its thousands.
+_SMALLEST_BOX_SIDE = 8
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,9 @@ def _label(row: Row, index: NameIndex, *, with_hint: bool) -> PhotoLabel:
     if len(matches) > 1:
         raise row.error(f"{typed} may be {matches[0]} or {matches[1]}. Give the whole path.")
     box = Box(*map(row.pixels, CORNERS)) if any(map(row.has, CORNERS)) else None
-    if box and min(box.width, box.height) <= 1:
-        raise row.error("the box is empty. Give x1, y1 as its top left and x2, y2 as its bottom right, in pixels.")
+    if box and min(box.width, box.height) < _SMALLEST_BOX_SIDE:
+        raise row.error(
+            "the box is empty or tiny. Give x1, y1 as its top left and x2, y2 as its bottom right, in pixels."
+        )
     vehicle = row.text("vehicle") if row.has("vehicle") else None
     return PhotoLabel(matches[0], wrap(row.degrees("angle")), vehicle, box, row)

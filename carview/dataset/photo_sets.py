@@ -46,7 +46,8 @@ class LabelledPhotos(Source):
         listed = self.workspace.files[self.kind].items()
         files = {name.partition("/")[2]: file for name, file in listed if name.startswith(f"{self.name}/")}
         labels, problems = read_labels(files, folder)
-        hashes = hash_files(store, folder, [files[label.image] for label in labels])
+        hashes = hash_files(store, folder, [files[label.image] for label in labels], problems)
+        labels = [label for label in labels if files[label.image].name in hashes]
         pictures = {label.image: hashes[files[label.image].name] for label in labels}
 
         def build() -> Output:
@@ -99,11 +100,17 @@ class PhotoSet(LabelledPhotos):
     def anonymized_photos(self) -> Version:
         def build() -> Output:
             screened = screen_photos(self.detectors, self.photos.table(), f"Finding plates in {self.name}")
-            return Output({"anonymized_photos": screened}, {**screening_summary(screened), **self.detectors.names})
+            return Output(
+                {"anonymized_photos": screened}, {**screening_summary(screened), **self.detectors.description}
+            )
 
         photos, privacy = self.photos, self.workspace.settings.privacy.model_dump()
         return self.workspace.store.step(
-            "anonymized_photos", 1, {"photos": photos, **self.detectors.fingerprints}, privacy, build
+            "anonymized_photos",
+            1,
+            {"photos": photos, "screening": self.detectors.screening_fingerprint},
+            privacy,
+            build,
         )
 
 

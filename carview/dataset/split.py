@@ -41,7 +41,8 @@ def build_split(store: Store, dataset: Version, settings: DatasetSettings) -> Ve
         return Output({"vehicle_split": table}, summary)
 
     inputs: dict[str, Version | str] = {"dataset": dataset, "assignments": fingerprint(splits)}
-    return store.make_current(store.step("vehicle_split", 1, inputs, {}, build))
+    # By version as well as by content, since status, exports and lineage find the dataset's version through its split.
+    return store.make_current(store.step("vehicle_split", 1, inputs, {"dataset": dataset.fingerprint}, build))
 
 
 def _keys_by_vehicle(pictures: pl.DataFrame) -> dict[str, list[str]]:

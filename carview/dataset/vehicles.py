@@ -6,8 +6,8 @@ from carview.dataset.likeness import near_duplicates
 
 
 def id_key(vehicle: pl.Expr) -> pl.Expr:
-    """Ids that differ only in case or in how an accent is encoded are one id."""
-    return "id:" + vehicle.str.normalize("NFC").str.to_lowercase()
+    """Ids that differ only in case, in spacing or in how an accent is encoded are one id."""
+    return "id:" + vehicle.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
 
 
 def group_vehicles(pictures: pl.DataFrame) -> pl.Series:

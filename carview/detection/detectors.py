@@ -103,9 +103,12 @@ class Detectors:
         return Detector(weights, self.compute, _VEHICLE_CLASSES, VEHICLE_CONFIDENCE, USUAL_SIDE // 2, USUAL_SIDE)
 
     @property
-    def fingerprints(self) -> dict[str, str]:
-        return {"vehicle_detector": self.vehicle.fingerprint, "plate_detector": self.plate.fingerprint}
+    def screening_fingerprint(self) -> str:
+        """Of all that decides a picture's masks and flag."""
+        privacy = self.workspace.settings.privacy.model_dump()
+        return fingerprint(self.vehicle.fingerprint, self.plate.fingerprint, privacy)
 
     @property
-    def names(self) -> dict[str, str]:
-        return {"vehicle_detector": self.vehicle.weights.name, "plate_detector": self.plate.weights.name}
+    def description(self) -> dict[str, str]:
+        names = {"vehicle_detector": self.vehicle.weights.name, "plate_detector": self.plate.weights.name}
+        return {**names, "screening": self.screening_fingerprint}

@@ -1,6 +1,7 @@
 """The only module that imports ultralytics, so that its network switches are always set first."""
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -11,12 +12,12 @@ from PIL import Image
 from carview.detection.boxes import Box, Detection
 
 # A folder of our own also keeps the user's ultralytics settings, and the services that they turn on, out of play.
-_settings_folder = tempfile.TemporaryDirectory(prefix="carview-yolo-")
+_private_folder = tempfile.TemporaryDirectory(prefix="carview-yolo-")
 os.environ.update(
     YOLO_OFFLINE="true",
     YOLO_AUTOINSTALL="false",
     YOLO_VERBOSE="false",
-    YOLO_CONFIG_DIR=_settings_folder.name,
+    YOLO_CONFIG_DIR=_private_folder.name,
     ULTRALYTICS_SAFE_LOAD="true",
 )
 os.environ.setdefault("OMP_NUM_THREADS", str(torch.get_num_threads()))
@@ -31,7 +32,9 @@ cv2.setNumThreads(_before_import[1])
 
 class YoloNetwork:
     def __init__(self, weights: Path, device: torch.device) -> None:
-        self._model = YOLO(weights)
+        # ultralytics rewrites some file names and drops apostrophes, then downloads whatever it no longer finds.
+        plainly_named = Path(tempfile.mkdtemp(dir=_private_folder.name), f"model{weights.suffix}")
+        self._model = YOLO(shutil.copyfile(weights, plainly_named))
         self._device = device
         self.classes = [name for _, name in sorted(self._model.names.items())]
 

@@ -31,7 +31,9 @@ def decode_photo(data: bytes, name: str, *, at_least: int | None = None) -> Imag
         raise InputError(f"{name}: this is not a photo in a known format. Save it as JPEG or PNG.") from error
     except Image.DecompressionBombError as error:
         raise InputError(f"{name}: {error} Scale it down.") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # Each decoder has errors of its own for a damaged file.
         raise InputError(f"{name}: the photo is truncated or damaged ({error}). Copy it again.") from error
     if picture.mode.startswith("I;16"):
         # Pillow's own conversion clips 16 bits to white.

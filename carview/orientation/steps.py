@@ -87,7 +87,8 @@ class Orientation:
             files = {"cross_dataset_evaluation": pl.concat(tables)} if tables else {}
             return Output(files, {"scores": scores, "notices": notices})
 
-        return store.step("cross_dataset_evaluation", 1, {"model": model, "split": split, **sets}, {}, build)
+        inputs = {"model": model, "split": split, **sets}
+        return store.make_current(store.step("cross_dataset_evaluation", 1, inputs, {}, build))
 
     def require_backbone_of(self, model: Version) -> Weights:
         if model.manifest["inputs"]["backbone"] != self.backbone.digest:

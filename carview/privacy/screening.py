@@ -10,6 +10,7 @@ from carview.settings import PrivacySettings
 
 NO_VEHICLE = "no_vehicle"
 NO_PLATE = "no_plate"
+OUTDATED_MASKS = "outdated_masks"
 # x1 to y2 are the main vehicle. A picture with a `flag` is held.
 SCREENING = pl.Schema({**BOX_COLUMNS, "masks": DETECTIONS, "flag": pl.String})
 
@@ -39,5 +40,5 @@ def screening_summary(pictures: pl.DataFrame) -> dict[str, int]:
         "pictures": pictures.height,
         "masks": int(pictures["masks"].list.len().sum()),
         "held": int(pictures["flag"].is_not_null().sum()),
-        **{flag: int((pictures["flag"] == flag).sum()) for flag in (NO_VEHICLE, NO_PLATE)},
+        **{flag: int((pictures["flag"] == flag).sum()) for flag in (NO_VEHICLE, NO_PLATE, OUTDATED_MASKS)},
     }

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from upath import UPath
 
-from carview.errors import InputError, nearest_hint
+from carview.errors import CarviewError, InputError, nearest_hint
 from carview.parallel import threaded_map
 from carview.storage.places import fingerprint
 from carview.storage.store import Store
@@ -28,13 +28,14 @@ class InputFile:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         try:
-            stream = self.path.fs.open(self.path.path, "rb")
-        except (FileNotFoundError, PermissionError) as error:
-            raise InputError(f"{self.name}: cannot be opened ({error}). Put it back, or make it readable.") from error
-        with stream:
-            yield stream
+            with self.path.fs.open(self.path.path, "rb") as stream:
+                yield stream
+            stamp = _describe(self.name, self.path, self.path.fs.info(self.path.path)).stamp
+        except OSError as error:
+            cause = error.strerror or error
+            raise InputError(f"{self.name}: cannot be read ({cause}). Put it back, or make it readable.") from error
         # What was read would otherwise be stored under the hash of other content.
-        if _describe(self.name, self.path, self.path.fs.info(self.path.path)).stamp != self.stamp:
+        if stamp != self.stamp:
             raise InputError(f"{self.name}: changed while it was being read. Run again when the copy has finished.")
 
     def read(self) -> bytes:
@@ -47,7 +48,9 @@ def list_files(folder: UPath) -> dict[str, InputFile]:
     files = {}
     for name, info in sorted(_walk(folder)):
         if not name.endswith("/") and not any(_is_hidden(part) for part in name.split("/")):
-            files[name] = _describe(name, folder / name, info)
+            # Old archives leave names that are not UTF-8, which no database or table can hold.
+            readable = name.encode(errors="surrogateescape").decode(errors="replace")
+            files[readable] = _describe(readable, folder / name, info)
     return files
 
 
@@ -65,6 +68,8 @@ def _walk(folder: UPath) -> Iterator[tuple[str, dict[str, Any]]]:
         for entry in folder.iterdir():
             if _is_hidden(entry.name):
                 continue
+            if not entry.suffix and not entry.exists():
+                raise CarviewError(f"{entry}: this link leads nowhere. Mount its folder, or remove the link.")
             if not entry.is_dir():
                 yield entry.name, {}
             elif not folder.resolve().is_relative_to(entry.resolve()):
@@ -82,21 +87,36 @@ def _describe(name: str, path: UPath, info: dict[str, Any]) -> InputFile:
     return InputFile(name, path, f"{info['size']}-{info['ETag']}")
 
 
-def hash_files(store: Store, owner: str, files: Sequence[InputFile]) -> dict[str, str]:
-    """The SHA-256 of each file by name. A file is read again only when its stamp has changed."""
+def hash_files(
+    store: Store, owner: str, files: Sequence[InputFile], problems: list[str] | None = None
+) -> dict[str, str]:
+    """The SHA-256 of each file by name. A file is read again only when its stamp has changed.
+
+    An unreadable file raises, unless there is a list of `problems` to add it to.
+    """
     memo = f"caches/hashes/{fingerprint(owner)}"
     known = (store.read_record(memo) or {"files": {}})["files"]
 
-    def entry(file: InputFile) -> list[str]:
-        if known.get(file.name, [None])[0] == file.stamp:
-            return list(known[file.name])
-        with file.open() as stream:
-            return [file.stamp, hashlib.file_digest(stream, "sha256").hexdigest()]  # type: ignore[call-overload]
+    def entry(file: InputFile) -> list[str] | InputError:
+        try:
+            with file.open() as stream:
+                return [file.stamp, hashlib.file_digest(stream, "sha256").hexdigest()]  # type: ignore[call-overload]
+        except InputError as error:
+            return error
 
-    entries = dict(zip((file.name for file in files), threaded_map(entry, files), strict=True))
-    if entries != known:
+    entries = {file.name: known[file.name] for file in files if known.get(file.name, [None])[0] == file.stamp}
+    changed = [file for file in files if file.name not in entries]
+    for file, result in zip(changed, threaded_map(entry, changed), strict=True):
+        if not isinstance(result, InputError):
+            entries[file.name] = result
+        elif problems is None:
+            raise result
+        else:
+            problems.append(str(result))
+    # Planning keeps the hashes too, or the run that follows would read each file again. It just creates no store.
+    if entries != known and (not store.planning or store.root.exists()):
         store.write_record(memo, {"files": entries})
-    return {name: digest for name, (_, digest) in entries.items()}
+    return {file.name: entries[file.name][1] for file in files if file.name in entries}
 
 
 class NameIndex:
@@ -123,4 +143,4 @@ class NameIndex:
 
 
 def _plain(name: str) -> str:
-    return str(PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/").casefold()))
+    return str(PurePosixPath(unicodedata.normalize("NFKC", name).replace("\\", "/").casefold()))

@@ -78,7 +78,7 @@ class Store:
         """
         contents = {role: given if isinstance(given, str) else given.content for role, given in inputs.items()}
         key = fingerprint(name, revision, contents, settings)
-        if finished := self._find(name, key):
+        if finished := self.find(name, key):
             return finished
         if self.planning:
             raise NotBuiltError(name)
@@ -104,18 +104,18 @@ class Store:
         return Version(name, key, folder, manifest)
 
     def version(self, step: str, key: str) -> Version:
-        if finished := self._find(step, key):
+        if finished := self.find(step, key):
             return finished
         raise CarviewError(f"{self.root / 'steps' / step / key} is missing. Run `carview run` to build it again.")
 
-    def _find(self, step: str, key: str) -> Version | None:
+    def find(self, step: str, key: str) -> Version | None:
         manifest = self.read_record(f"steps/{step}/{key}/manifest")
         return Version(step, key, self.root / "steps" / step / key, manifest) if manifest else None
 
     def current(self, step: str) -> Version | None:
         """The version that was last made current, for commands that must work without the inputs."""
         record = self.read_record(f"state/{step}")
-        return self._find(step, record["fingerprint"]) if record else None
+        return self.find(step, record["fingerprint"]) if record else None
 
     def require_current(self, step: str) -> Version:
         if version := self.current(step):

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from carview.errors import InputError
 from carview.storage.text import decode_text
@@ -12,6 +13,8 @@ from carview.storage.text import decode_text
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,' ]\d{3})+")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+_QUALIFIER = re.compile(r"[ _-]?(id|index|name|no\.?|number|path|\((°|deg|degrees|px|s|seconds)\))$")
+_SYNONYMS = {"car": "vehicle", "identity": "vehicle"}
 
 
 @dataclass(frozen=True)
@@ -73,17 +76,23 @@ class Row:
 
 def read_table(data: bytes, name: str, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """The rows below the first line that holds all the `required` headers, in any order and case."""
-    text = decode_text(data, name)
+    text, columns = decode_text(data, name), [*required, *optional]
     for delimiter in ",;\t|":
         lines = _split(text, name, delimiter)
         for position, (_, cells) in enumerate(lines):
-            if set(required) <= set(header := _as_header(cells)):
-                return _rows(name, header, lines[position + 1 :], [*required, *optional])
+            if set(required) <= set(header := _as_header(cells, columns)):
+                return _rows(name, header, lines[position + 1 :], columns)
     raise InputError(f"{name}: no line holds the headers {', '.join(required)}. Add them, and save the file as CSV.")
 
 
-def _as_header(cells: list[str]) -> list[str]:
-    return [cell.casefold() for cell in cells]
+def _as_header(cells: list[str], columns: list[str]) -> list[str]:
+    """Lower-case names. One such as `Vehicle ID` stands for a column that no other header names exactly."""
+    exact = [cell.casefold() for cell in cells]
+    short = [_QUALIFIER.sub("", name) for name in exact]
+    meant = [_SYNONYMS.get(name, name) for name in short]
+    return [
+        column if column in columns and column not in exact else name for name, column in zip(exact, meant, strict=True)
+    ]
 
 
 def _split(text: str, name: str, delimiter: str) -> list[tuple[int, list[str]]]:
@@ -98,10 +107,15 @@ def _rows(name: str, header: list[str], lines: list[tuple[int, list[str]]], colu
     for column in columns:
         if header.count(column) > 1:
             raise InputError(f"{name}: two columns are headed {column}. Remove or rename one.")
+        # Ignoring a misspelt vehicle column would spread each car over the splits.
+        if column not in header and (near := get_close_matches(column, set(header) - set(columns), 1, 0.8)):
+            raise InputError(
+                f"{name}: the header {near[0]} looks like {column}. Correct it, or rename it if it is not."
+            )
     rows = []
     for line, cells in lines:
         # A repeated header is what is left of joining two files.
-        if any(cells) and _as_header(cells) != header:
+        if any(cells) and _as_header(cells, columns) != header:
             named = {column: cell for column, cell in zip(header, cells, strict=False) if column in columns}
             if any("\n" in cell or "\r" in cell for cell in named.values()):
                 raise InputError(f"{name}, line {line}: a value runs over several lines. Close its quote.")

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 
+from carview.errors import CarviewError
 from carview.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -94,6 +95,11 @@ class Registry:
     def new_run(self, model: str, fingerprint: str, tags: Mapping[str, str]) -> Iterator["Run"]:
         location = f"{self.artifact_root}/{model}" if self.is_local else None
         experiment = self.client.get_experiment_by_name(model)
+        if experiment and experiment.lifecycle_stage == "deleted":
+            raise CarviewError(
+                f"The MLflow experiment {model} has been deleted, but still holds its name. Restore it with "
+                f"`mlflow experiments restore -x {experiment.experiment_id}`, or purge it with `mlflow gc`."
+            )
         experiment_id = experiment.experiment_id if experiment else self.client.create_experiment(model, location)
         run = self.client.create_run(experiment_id, tags=dict(tags), run_name=f"{model}-{fingerprint[:8]}")
         try:

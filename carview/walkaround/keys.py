@@ -15,9 +15,12 @@ from carview.walkaround.label_tables import TypedKey
 # `travelled` is the angle without wrapping: it passes 360 on a clockwise walk, and 0 on a counter-clockwise one.
 KEYS = pl.Schema({"frame": pl.Int32, "time": pl.Float64, "angle": pl.Float64, "travelled": pl.Float64})
 
-# A walker's pace stays within this factor of their usual one, and nobody takes six minutes over a lap.
+# A walker's pace stays within this factor of their usual one.
 _PACE_FACTOR = 2
-_SLOWEST_DEGREES_PER_SECOND = 1
+# Under the 45° between the paper's keys, so that two swapped keys do not pass for a step back.
+_LONGEST_STEP_BACK = 40
+_FASTEST_DEGREES_PER_SECOND = 60
+_MOST_DEGREES_IN_A_VIDEO = 450
 
 
 class _Key(NamedTuple):
@@ -75,13 +78,12 @@ def _frame_of(key: TypedKey, times: np.ndarray, video: str) -> int:
 
 
 def _only_step(first: _Key, last: _Key, duration: float, video: str) -> float:
-    """Two keys show no direction, so take the short way unless there is a sign that it was the long one."""
-    step = signed_difference(last.angle, first.angle)
-    is_like_the_paper = starts_at_front(first.time, first.angle) and last.time > duration / 2
-    if is_like_the_paper and 315 <= last.angle <= 360:
+    """Two keys show no direction. Take the short way, but only if nobody could have gone the long one."""
+    if starts_at_front(first.time, first.angle) and last.time > duration / 2 and 315 <= last.angle <= 360:
         return last.angle
-    is_too_slow = abs(step) < _SLOWEST_DEGREES_PER_SECOND * (last.time - first.time)
-    if step == -180 or is_too_slow or (is_like_the_paper and last.angle > 180):
+    step = signed_difference(last.angle, first.angle)
+    long_pace = (360 - abs(step)) / (last.time - first.time)
+    if step == -180 or long_pace <= min(_FASTEST_DEGREES_PER_SECOND, _MOST_DEGREES_IN_A_VIDEO / duration):
         raise _ambiguous(first, last, video)
     return step
 
@@ -101,12 +103,11 @@ def _steps(keys: list[_Key], video: str) -> list[float]:
     steps = []
     for (start, end), step, duration in zip(pairs, short, seconds, strict=True):
         onwards, expected = wrap(step * direction) or 360, pace * duration
-        if onwards <= 180 or expected / _PACE_FACTOR <= onwards <= expected * _PACE_FACTOR:
-            steps.append(onwards * direction)
-        elif abs(step) <= min(90, expected * _PACE_FACTOR):
-            steps.append(step)  # A stop, or a few steps back.
-        else:
+        may_be_onwards = onwards <= 180 or expected / _PACE_FACTOR <= onwards <= expected * _PACE_FACTOR
+        may_be_stop_or_step_back = 360 - onwards <= min(_LONGEST_STEP_BACK, expected * _PACE_FACTOR)
+        if may_be_onwards == may_be_stop_or_step_back:
             raise _ambiguous(start, end, video)
+        steps.append(onwards * direction if may_be_onwards else step)
     return steps
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from pathlib import PurePosixPath, PureWindowsPath
 
 from carview.errors import InputError
 from carview.media.video import VIDEO_SUFFIXES
@@ -74,18 +74,25 @@ class LabelTables:
         except InputError as error:
             table.errors = dict.fromkeys(self.videos, error)
             return table
-        unknown: dict[str, Row] = {}
-        for row in rows:
+        matched = [(row, self._index.matches(row.cells.get("video", ""))) for row in rows]
+        # Phones reuse names, so a bare IMG_1.MOV is some removed video once may/IMG_1.MOV has rows of its own.
+        named_by_path = {video for row, videos in matched if _has_folder(row) for video in videos}
+        unused: dict[str, Row] = {}
+        for row, candidates in matched:
             typed = row.cells.get("video", "")
-            matches = self._index.matches(typed)
-            if not matches:
-                unknown.setdefault(typed, row)
-            for video in matches:
+            videos = [video for video in candidates if _has_folder(row) or video not in named_by_path]
+            if not videos:
+                unused.setdefault(typed, row)
+            for video in videos:
                 table.rows[video].append(row)
-                if len(matches) > 1:
-                    table.errors[video] = row.error(f"{typed} may be {' or '.join(matches)}. Give the whole path.")
+                if len(videos) > 1:
+                    table.errors[video] = row.error(f"{typed} may be {' or '.join(videos)}. Give the whole path.")
         self.notices += [
             str(row.error(f"no video is named {typed!r}, so its rows are unused.{self._index.hint(typed)}"))
-            for typed, row in unknown.items()
+            for typed, row in unused.items()
         ]
         return table
+
+
+def _has_folder(row: Row) -> bool:
+    return len(PureWindowsPath(row.cells.get("video", "")).parts) > 1

@@ -149,10 +149,11 @@ class Walkaround(Source):
                     vehicle = vehicle_track.box_at(row["time"], picture, partial(find_vehicles, *frame))
                     rows.append(screen(row["angle"], vehicle, find_plates(*frame), picture.size, privacy))
             screened = kept.hstack(pl.DataFrame(rows, schema=SCREENING))
-            return Output({"anonymized_frames": screened}, {**screening_summary(screened), **detectors.names})
+            return Output({"anonymized_frames": screened}, {**screening_summary(screened), **detectors.description})
 
         inputs = {"frames": self.balanced_frames, "vehicle": self.detections}
-        return store.step("anonymized_frames", 1, {**inputs, **detectors.fingerprints}, privacy.model_dump(), build)
+        screening = detectors.screening_fingerprint
+        return store.step("anonymized_frames", 1, {**inputs, "screening": screening}, privacy.model_dump(), build)
 
     def _read(self, frames: pl.DataFrame, description: str) -> Iterator[tuple[int, Image.Image]]:
         with self.file.open() as stream:

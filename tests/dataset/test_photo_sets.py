@@ -42,9 +42,13 @@ def test_a_faulty_row_leaves_out_its_photo_alone(home, rows, problem):
 def test_a_broken_photo_leaves_out_itself_alone(home):
     photo_set(home)
     (home / "inputs" / "photos" / "dealer" / "1-50.png").write_bytes(b"")
+    (home / "inputs" / "photos" / "dealer" / "1-90.png").unlink()
+    (home / "inputs" / "photos" / "dealer" / "1-90.png").symlink_to(home / "gone.png")
     dealer = photo_set(home)
-    assert dealer.finish().summary["pictures"] == 3
-    assert dealer.errors()[0].startswith("photos/dealer/1-50.png: this is not a photo")
+    assert dealer.finish().summary["pictures"] == 2
+    unreadable, undecodable = dealer.errors()
+    assert unreadable.startswith("dealer/1-90.png: cannot be read")
+    assert undecodable.startswith("photos/dealer/1-50.png: this is not a photo")
 
 
 def test_a_changed_label_repeats_no_detection_and_a_failure_keeps_the_last_good_version(home):

@@ -76,6 +76,10 @@ def test_one_file_under_two_names_and_one_id_in_two_cases_are_one_vehicle():
     assert table["vehicle"].to_list() == ["GOLF", "GOLF", "GOLF", "polo"]
 
 
+def test_a_no_break_space_does_not_make_another_vehicle():
+    assert pictures([("videos", "a", "golf 2"), ("photos", "b", "golf\u00a02")])["vehicle"].n_unique() == 1
+
+
 def test_photos_without_an_id_join_their_near_duplicates():
     original = draw_car(50, seed=1)
     smaller = opened(encode_jpeg(original.resize((144, 96)), quality=70))

@@ -82,3 +82,9 @@ def test_the_fingerprint_follows_the_weights_and_not_their_path(detectors, tmp_p
 def test_the_main_vehicle_is_not_a_larger_neighbour_at_the_edge():
     filmed, neighbour = Box(400, 200, 600, 350), Box(0, 0, 250, 500)
     assert main_vehicle([Detection("vehicle", 1, neighbour), Detection("vehicle", 1, filmed)], (1000, 500)) == filmed
+
+
+def test_weights_load_from_a_path_that_ultralytics_would_rewrite(detectors, untrained_yolo, tmp_path):
+    (tmp_path / "o'brien").mkdir()
+    (tmp_path / "o'brien" / "yolov5n.pt").write_bytes(untrained_yolo("plate").read_bytes())
+    assert detectors(plate="o'brien/yolov5n.pt").plate.labels == {"plate": "plate"}

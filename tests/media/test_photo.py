@@ -35,3 +35,15 @@ def test_what_transparency_hides_stays_hidden():
 def test_a_bad_photo_is_named(data, message):
     with pytest.raises(InputError, match=f"a.jpg: .*{message}"):
         decode_photo(data, "a.jpg")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", ["AVIF", "WEBP", "PNG", "TIFF"])
+def test_no_damage_to_a_photo_escapes_as_another_error(kind):
+    whole, refused = saved(draw_car(0), kind), 0
+    for start in range(0, 600, 15):
+        try:
+            decode_photo(whole[:start] + b"\x01" * 8 + whole[start + 8 :], "a")
+        except InputError:
+            refused += 1
+    assert refused

@@ -137,7 +137,7 @@ def test_ui_serves_the_workspace_runs_a_job_and_stops_its_servers(copied_home):
             found = post(f"http://127.0.0.1:{mlflow_port}/api/2.0/mlflow/experiments/search", {"max_results": 9})
             assert "orientation" in [experiment["name"] for experiment in found["experiments"]]
 
-            job = 'repositoryLocationName: "carview", repositoryName: "__repository__", jobName: "dataset"'
+            job = 'repositoryLocationName: "carview", repositoryName: "__repository__", jobName: "evaluation_photos"'
             launch = f"launchRun(executionParams: {{selector: {{{job}}}}}) {{... on LaunchRunSuccess {{run {{id}}}}}}"
             run_id = ask(f"mutation {{{launch}}}")["launchRun"]["run"]["id"]
             for _ in range(180):

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import signal
+import sys
 
 import dagster as dg
 import polars as pl
@@ -143,7 +144,7 @@ def test_one_removed_video_leaves_the_dataset_but_all_of_them_gone_is_an_error(c
     run(copied_home, until_dataset=True)
     assert status(copied_home)["dataset"]["images"] == 2 * 36 + 12
     shutil.rmtree(copied_home / "inputs" / "walkarounds")
-    with pytest.raises(CarviewError, match=r"all the dataset's videos \(2\) are gone"):
+    with pytest.raises(CarviewError, match=r"all the videos of the last run \(2\) are gone"):
         run(copied_home, until_dataset=True)
     run(copied_home, until_dataset=True, allow_removal=True)
     assert (status(copied_home)["dataset"]["images"], versions(copied_home)) == (12, [1])
@@ -153,10 +154,57 @@ def test_a_new_evaluation_set_scores_the_same_version_without_what_it_was_traine
     add_photos(copied_home / "inputs" / "evaluation" / "mixed (2)", [10, 11, 12, 30], ids=False)
     split = Workspace.open(copied_home).store.current("vehicle_split").table()
     seen = split.filter(collection="photos/dealer")["split"].ne("test").sum()
-    assert run(copied_home).ran == ["evaluation sets", "orientation model"]
+    report = run(copied_home)
+    assert report.ran == ["evaluation sets", "orientation model"]
+    assert report.notices == [
+        f"evaluation/mixed (2): {seen} of its photos are not scored, since the model has seen them."
+    ]
     champion = status(copied_home)["models"]["orientation"]
     (scores,) = (scores for name, scores in champion["scores"].items() if "mixed" in name)
     assert (champion["version"], scores["left_out"], scores["pictures"]) == (1, seen, 16 - seen)
+
+
+def test_removed_evaluation_sets_need_consent_and_then_leave_the_scores(copied_home):
+    shutil.rmtree(copied_home / "inputs" / "evaluation")
+    with pytest.raises(CarviewError, match="all the evaluation sets"):
+        run(copied_home)
+    run(copied_home, allow_removal=True)
+    assert "evaluation/street" not in status(copied_home)["models"]["orientation"]["scores"]
+    assert run(copied_home).ran == []
+
+
+def test_a_failed_video_is_held_once_its_masks_are_out_of_date(copied_home, monkeypatch):
+    edit_keys(copied_home, '"polo.mp4",35', '"polo.mp4",2400')
+    monkeypatch.setenv("CARVIEW_PRIVACY__PADDING", "0.3")
+    run(copied_home, until_dataset=True)
+    pictures = Workspace.open(copied_home).store.current("vehicle_split").table()
+    assert pictures.filter(flag="outdated_masks")["source"].to_list() == ["polo.mp4"] * 33
+
+
+def test_a_key_that_changes_no_label_gives_a_new_dataset_version_and_the_same_model(copied_home):
+    edit_keys(copied_home, '"polo.mp4",9,90', '"polo.mp4",8,80')
+    run(copied_home)
+    current = Workspace.open(copied_home).store.current("orientation_dataset")
+    assert (status(copied_home)["dataset"]["version"], versions(copied_home)) == (current.fingerprint, [1])
+
+
+def test_odd_files_stop_only_themselves(home):
+    folder = home / "inputs" / "walkarounds"
+    add_walkaround(home / "inputs", "good.mp4", 0)
+    (folder / "loop.mp4").symlink_to(folder / "loop.mp4")
+    if sys.platform == "linux":
+        shutil.copy(folder / "good.mp4", folder / os.fsdecode(b"Citro\xebn.mp4"))
+    assert run(home).errors[-1].startswith("loop.mp4: cannot be read")
+    assert states(home)["good.mp4"] == "ready"
+
+
+def test_a_dry_run_writes_nothing_and_a_real_one_keeps_the_store_private(home):
+    add_walkaround(home / "inputs", "golf.mp4", 0)
+    before = set(home.rglob("*"))
+    assert Runner(detectors_for(home)).dry_run()[0] == "golf.mp4: from raw_video"
+    assert set(home.rglob("*")) == before
+    run(home)
+    assert (home / "data").stat().st_mode & 0o077 == 0
 
 
 def test_flagged_pictures_can_be_kept_from_training(copied_home, monkeypatch):

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from upath import UPath
 
-from carview.errors import InputError
+from carview.errors import CarviewError, InputError
 from carview.storage.inputs import NameIndex, hash_files, list_files
 
 
@@ -49,3 +49,9 @@ def test_a_file_that_is_still_being_copied_is_refused(tmp_path):
 )
 def test_a_name_is_found_as_people_type_it(typed, expected):
     assert NameIndex(["golf.mp4", "citroën.mp4", "may/IMG_1.MOV", "june/IMG_1.MOV"]).matches(typed) == expected
+
+
+def test_a_link_to_an_unmounted_folder_is_not_taken_for_a_deletion(tmp_path):
+    (tmp_path / "may").symlink_to(tmp_path / "unmounted")
+    with pytest.raises(CarviewError, match="this link leads nowhere"):
+        list_files(UPath(tmp_path))

@@ -71,3 +71,16 @@ def test_an_unquoted_decimal_comma_is_not_cut_short():
 def test_a_table_that_cannot_be_read_says_why(data, message):
     with pytest.raises(InputError, match=message):
         read_table(data, "t.csv", ["video", "angle"])
+
+
+@pytest.mark.parametrize("header", ["Vehicle ID", "vehicle_id", "identity", "car"])
+def test_a_vehicle_column_is_found_under_its_usual_names(header):
+    (row,) = read_table(
+        f"image_path,Angle (°),{header}\na.jpg,0,golf".encode(), "t.csv", ["image", "angle"], ["vehicle"]
+    )
+    assert row.cells == {"image": "a.jpg", "angle": "0", "vehicle": "golf"}
+
+
+def test_a_misspelt_optional_header_is_not_ignored():
+    with pytest.raises(InputError, match="the header vehical looks like vehicle"):
+        read_table(b"image,vehical\n", "t.csv", ["image"], ["vehicle"])

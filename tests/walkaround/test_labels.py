@@ -87,6 +87,10 @@ def test_an_even_walk_is_recovered_from_any_keys_under_half_a_lap_apart(start, d
         ([(0, 0), (0, 360)], "the only key angle"),
         ([(0, 0), (40, 180)], "unclear which way round"),
         ([(0, 0), (60, 270)], "unclear which way round"),
+        ([(0, 10), (78, 350)], "unclear which way round"),
+        ([(0, 0), (70, 45)], "unclear which way round"),
+        ([(0, 0), (5, 45), (10, 90), (40, 90), (45, 135)], "line 5: it is unclear which way round"),
+        ([(0, 0), (10, 45), (20, 135), (30, 90), (40, 180)], "line 5: it is unclear which way round"),
         ([(0, 0), (10, 45), (20, 90), (30, 315), (40, 180), (50, 225)], "line 5: it is unclear which way round"),
     ],
 )

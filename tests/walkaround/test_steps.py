@@ -59,3 +59,12 @@ def test_rows_for_no_video_are_pointed_out(home):
     (notice,) = video(home).workspace.label_tables.notices
     assert notice.startswith("vehicles.csv, line 2: no video is named 'golff.mp4'")
     assert notice.endswith("Did you mean golf.mp4?")
+
+
+def test_rows_left_by_a_removed_video_do_not_join_a_namesakes_own(home):
+    add_walkaround(home / "inputs", "may/IMG_1.mp4", 1)
+    with (home / "inputs" / "walkarounds" / "key_angles.csv").open("a") as keys:
+        keys.write("IMG_1.mp4,4,70\n")
+    tables = video(home).workspace.label_tables
+    assert [key.frame for key in tables.keys("may/IMG_1.mp4")] == [0, 9, 18, 27, 35]
+    assert "no video is named 'IMG_1.mp4'" in tables.notices[0]
