@@ -24,6 +24,7 @@ from carview.storage.weights import Weights
 from carview.training.device import Compute
 from carview.training.pretrained import load_pretrained
 
+# Raise the revision of the step orientation_model along with this one.
 REVISION = 1
 _FEATURES = pl.Schema({"view": pl.String, "float16": pl.Binary})
 
