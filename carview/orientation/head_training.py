@@ -20,6 +20,8 @@ from carview.training.loop import Recipe, fit
 
 _WEIGHT_DECAY = 1.0
 _INTERVAL_COVERAGE = 0.9
+# 90% of a bell lies within this many mean deviations of its centre.
+_BELL_SCALE = 2.06
 
 
 def train_head(
@@ -45,7 +47,8 @@ def train_head(
     epochs = fit(head, len(features), loss_of, lambda: validate()[0].mean().item(), recipe)
     history = list(track(epochs, "Training", recipe.epochs))
     errors, intervals = validate()
-    head.interval_scale.fill_((errors / intervals).quantile(_INTERVAL_COVERAGE).item())
+    vehicles = [row["vehicle"] for row in validation.iter_rows(named=True) for _ in validation_views(row)]
+    head.interval_scale.fill_(interval_scale(vehicles, (errors / intervals).tolist()))
 
     summary = {
         "validation_cmae": round(errors.mean().item(), 4),
@@ -56,6 +59,17 @@ def train_head(
     }
     weights = safetensors.torch.save(head.cpu().state_dict())
     return Output({"head.safetensors": weights, "history": pl.DataFrame(history)}, summary)
+
+
+def interval_scale(vehicles: list[str], needed_scales: list[float]) -> float:
+    """The scale that is enough for 90% of the views of 90% of the vehicles.
+
+    One vehicle's errors are alike, so a quantile of all views together falls short on the next vehicle. Validation may
+    widen the head's own distribution but not narrow it: a few vehicles, filmed like the training ones, flatter it.
+    """
+    views = pl.DataFrame({"vehicle": vehicles, "scale": needed_scales})
+    enough = pl.col("scale").quantile(_INTERVAL_COVERAGE, "higher")
+    return max(_BELL_SCALE, float(views.group_by("vehicle").agg(enough).select(enough).item()))
 
 
 def _examples(

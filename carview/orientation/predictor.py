@@ -28,7 +28,7 @@ class Prediction:
     angle: float
     view: str
     interval: float
-    """± degrees that held the true angle for 90% of the validation pictures."""
+    """± degrees that hold the true angle at least 90% of the time, on photos like those of the validation set."""
 
 
 def save_model(folder: Path, backbone: Dinov2Model, head: bytes, geometry: Geometry) -> None:

@@ -14,7 +14,16 @@ from tests.scenes import body_pixels, draw_car
 
 
 def pictures(degrees):
-    columns = {"content": "golf", "width": 192, "height": 128, "x1": 36.0, "y1": 16.0, "x2": 156.0, "y2": 116.0}
+    columns = {
+        "content": "golf",
+        "vehicle": "golf",
+        "width": 192,
+        "height": 128,
+        "x1": 36.0,
+        "y1": 16.0,
+        "x2": 156.0,
+        "y2": 116.0,
+    }
     return pl.DataFrame([{"picture": str(degree), "degree": degree, "angle": degree, **columns} for degree in degrees])
 
 

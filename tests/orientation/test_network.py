@@ -3,6 +3,7 @@ import torch
 
 from carview.errors import CarviewError
 from carview.orientation.bins import bin_loss, decode
+from carview.orientation.head_training import interval_scale
 from carview.orientation.network import Head, pool_on_subject
 from carview.training.loop import Recipe, fit
 
@@ -31,6 +32,11 @@ def test_pooling_gives_the_same_cells_wherever_the_subject_lies():
         pooled.append(pool_on_subject(torch.tensor([[1.0, 0.0]]), patches[None], 4))
     assert torch.allclose(*pooled, atol=0.01)
     assert torch.allclose(pooled[0][0], subject.flatten(0, 1), atol=0.05)
+
+
+def test_many_easy_views_of_one_vehicle_do_not_narrow_the_interval():
+    assert interval_scale(["easy"] * 1000 + ["hard"] * 11, [0.1] * 1000 + [float(scale) for scale in range(11)]) == 9
+    assert interval_scale(["easy"], [0.1]) == pytest.approx(1.645 / 0.798, abs=0.01)
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda", "mps"])
