@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 CHAMPION = "champion"
 FINGERPRINT_TAG = "carview.fingerprint"
 
+# Without it, MLflow opens the experiment in its view for language models.
+_TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
 _ARTIFACT_COLUMNS = {
     "experiments": "artifact_location",
     "runs": "artifact_uri",
@@ -100,7 +102,9 @@ class Registry:
                 f"The MLflow experiment {model} has been deleted, but still holds its name. Restore it with "
                 f"`mlflow experiments restore -x {experiment.experiment_id}`, or purge it with `mlflow gc`."
             )
-        experiment_id = experiment.experiment_id if experiment else self.client.create_experiment(model, location)
+        experiment_id = (
+            experiment.experiment_id if experiment else self.client.create_experiment(model, location, _TRAINING_VIEW)
+        )
         run = self.client.create_run(experiment_id, tags=dict(tags), run_name=f"{model}-{fingerprint[:8]}")
         try:
             yield run
@@ -121,19 +125,20 @@ class Registry:
         import mlflow
 
         client = self.client
-        # Only the fluent interface can log a model.
+        # Logging and registering a model go by MLflow's global address, which the caller must get back as it was.
+        previous = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
         mlflow.set_tracking_uri(self.uri)
-        mlflow.set_registry_uri(self.uri)
-        mlflow.set_experiment(experiment_id=run.info.experiment_id)
-        with mlflow.start_run(run.info.run_id), warnings.catch_warnings():
-            # An example would be a picture, stored where the masking gate cannot hold it back.
-            warnings.filterwarnings("ignore", ".*An input example was not provided")
-            logged = mlflow.pyfunc.log_model(name=model, **pyfunc)
-        if not client.search_registered_models(f"name = '{model}'"):
-            client.create_registered_model(model)
-        return client.create_model_version(
-            model, logged.model_uri, run.info.run_id, dict(tags), model_id=logged.model_id
-        )
+        try:
+            with mlflow.start_run(run.info.run_id), warnings.catch_warnings():
+                # An example would be a picture, stored where the masking gate cannot hold it back.
+                warnings.filterwarnings("ignore", ".*An input example was not provided")
+                logged = mlflow.pyfunc.log_model(name=model, **pyfunc)
+            if not client.search_registered_models(f"name = '{model}'"):
+                client.create_registered_model(model)
+            source, run_id = logged.model_uri, run.info.run_id
+            return client.create_model_version(model, source, run_id, dict(tags), model_id=logged.model_id)
+        finally:
+            mlflow.set_tracking_uri(previous)  # type: ignore[arg-type]
 
     def champion(self, model: str) -> "ModelVersion | None":
         if self._is_empty or not self.client.search_registered_models(f"name = '{model}'"):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from tests.pipelines.conftest import VIDEOS, free_port
+from tests.pipelines.conftest import VIDEOS, free_port, run
 from tests.scenes import add_photos, add_walkaround, draw_car
 
 # Ends the process before it can look up or reach anything but loopback, so that no library can swallow the refusal.
@@ -51,10 +52,10 @@ def test_from_init_to_export_with_no_call_home(tmp_path, tiny_backbone, untraine
     doctor = carview(home, "doctor", **models)
     assert (doctor.returncode, doctor.stdout.count("ok ")) == (0, 7), doctor.stdout + doctor.stderr
 
-    run = carview(home, "run", "--inputs", inputs, **models)
-    assert run.returncode == 1, run.stderr
-    assert "version 1 is champion" in run.stdout
-    assert run.stderr.splitlines()[-1].startswith("Error: keyless.mp4: it has no key angles.")
+    first = carview(home, "run", "--inputs", inputs, **models)
+    assert first.returncode == 1, first.stderr
+    assert "version 1 is champion" in first.stdout
+    assert first.stderr.splitlines()[-1].startswith("Error: keyless.mp4: it has no key angles.")
 
     status = json.loads(carview(home, "status", "--json").stdout)
     assert [video["state"] for video in status["videos"]] == ["failed"]
@@ -150,3 +151,24 @@ def test_ui_serves_the_workspace_runs_a_job_and_stops_its_servers(copied_home):
             ui.terminate()
     assert not is_listening(port)
     assert not is_listening(mlflow_port)
+
+
+def test_a_workspace_pointed_at_an_mlflow_server_registers_and_predicts_there(copied_home, tmp_path, monkeypatch):
+    port = free_port()
+    command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    monkeypatch.setenv("CARVIEW_MLFLOW__TRACKING_URI", f"http://127.0.0.1:{port}")
+    shutil.rmtree(copied_home / "mlflow")
+    draw_car(0).save(tmp_path / "car.jpg")
+    with subprocess.Popen([*command, "--backend-store-uri", "sqlite:///server.db"], cwd=tmp_path) as server:
+        try:
+            while not is_listening(port) and server.poll() is None:
+                time.sleep(0.2)
+            assert run(copied_home).errors == []
+            result = carview(copied_home, "predict", tmp_path / "car.jpg", "--json")
+        finally:
+            server.terminate()
+    assert 0 <= json.loads(result.stdout)["angle"] < 360, result.stderr
+    assert list((tmp_path / "mlartifacts").rglob("head.safetensors"))
+    assert not (copied_home / "mlflow").exists()
+    assert not {"MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "MLFLOW_EXPERIMENT_ID"} & os.environ.keys()
