@@ -1,6 +1,6 @@
 """Which jobs have work to do: the library has yet to build something, or Dagster has yet to record it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -40,7 +40,7 @@ class Plan:
         """`detectors` must belong to a workspace that only plans."""
         self._workspace, self._detectors, self._instance = detectors.workspace, detectors, instance
         self._allow_removal = allow_removal
-        self._recorded_by_partition: dict[str, dict[str, dict[str, str]]] = {}
+        self._recorded_by_partition: dict[str, Mapping[str, Mapping[str, str]]] = {}
 
     def for_dataset(self) -> Iterator[Work]:
         for video in Walkaround.all(self._workspace, self._detectors):
@@ -76,10 +76,9 @@ class Plan:
             return (materialization.tags or {}).get(_DATA_VERSION_TAG) if materialization else None
         # One query for all partitions. A partition is planned before it runs, so the answer does not go stale.
         if asset not in self._recorded_by_partition:
-            tags = self._instance.event_log_storage.get_latest_tags_by_partition(
+            self._recorded_by_partition[asset] = self._instance.event_log_storage.get_latest_tags_by_partition(
                 dg.AssetKey(asset), dg.DagsterEventType.ASSET_MATERIALIZATION, [_DATA_VERSION_TAG]
             )
-            self._recorded_by_partition[asset] = {key: dict(values) for key, values in tags.items()}
         return self._recorded_by_partition[asset].get(partition, {}).get(_DATA_VERSION_TAG)
 
     def _dataset(self) -> DataVersions:

@@ -41,7 +41,7 @@ def print_results(dataset: dict[str, Any] | None, champion: dict[str, Any] | Non
     _output.print(f"Orientation model: version {champion['version']} is champion{trained_on}")
     table = Table(box=None, pad_edge=False, caption="In brackets: 95% intervals over vehicles", caption_justify="left")
     for name, scores in champion["scores"].items():
-        cells = {"set": name, "images": f"{scores['pictures']:,.0f}", **describe(scores)}
+        cells = {"set": name, "images": f"{scores['pictures']:,}", **describe(scores)}
         for header in () if table.columns else cells:
             table.add_column(header, overflow="fold")
         table.add_row(*cells.values())

@@ -99,7 +99,10 @@ class Runner:
             console.print(f"{work.label}: {'failed' if failures else 'done'} in {time.monotonic() - start:.1f} s")
         # A faulty row or photo is reported by every run until it is put right, even by one that has nothing to do.
         errors = [error for source in work.sources for error in source.errors()]
-        report.errors = list(dict.fromkeys([*report.errors, *errors, *(() if errors and work.partition else failures)]))
+        # A failed video has recorded its own cause, which its step's failure would only repeat.
+        if not (errors and work.partition):
+            errors += failures
+        report.errors = list(dict.fromkeys(report.errors + errors))
         return not failures
 
     def _execute(self, work: Work, instance: dg.DagsterInstance) -> list[str]:

@@ -23,11 +23,12 @@ def build_catalog(workspace: Workspace, detectors: Detectors, *, allow_removal: 
         for source, state in zip(sources, threaded_map(lambda source: source.state(), sources), strict=True)
         if state["finished"]
     ]
-    for entry in entries:
-        # The last good version of a source that now fails may have been masked under weaker settings.
-        entry["has_current_masks"] = entry["summary"]["screening"] == detectors.screening_fingerprint
     if not entries:
         raise CarviewError("No video or photo set has finished, so there is no dataset. `carview status` says why.")
+    screening = detectors.screening_fingerprint
+    for entry in entries:
+        # The last good version of a source that now fails may have been masked under weaker settings.
+        entry["has_current_masks"] = entry["summary"]["screening"] == screening
 
     def build() -> Output:
         videos = sum(entry["kind"] == Walkaround.kind for entry in entries)
