@@ -16,6 +16,7 @@ from PIL import Image
 
 from carview.errors import InputError
 from carview.progress import track
+from carview.render_marks import RENDER_COMMENT
 
 VIDEO_SUFFIXES = {".3gp", ".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv"}
 FRAMES = pl.Schema({"frame": pl.Int32, "time": pl.Float64, "timestamp": pl.Int64, "sharpness": pl.Float32})
@@ -70,6 +71,11 @@ def read_frames(file: IO[bytes], name: str, timestamps: Iterable[int]) -> Iterat
                     yield frame.pts, _upright(frame, stream.sample_aspect_ratio or Fraction(1))
     if wanted:
         raise _damaged(name, f"{len(wanted)} frames no longer decode")
+
+
+def is_render(file: IO[bytes], name: str) -> bool:
+    with _opened(file, name) as (container, _):
+        return container.metadata.get("comment") == RENDER_COMMENT
 
 
 @contextmanager
