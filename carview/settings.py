@@ -21,9 +21,50 @@ class Section(BaseModel, extra="forbid", frozen=True, use_attribute_docstrings=T
 
 class DetectorSettings(Section):
     plate: str = Field("Panoramax/detect_face_plate_sign", min_length=1)
-    """Finds plates, and faces if it has that class. A local file or folder, or a model hub name."""
+    """Finds plates, and faces if it has that class. A local file or folder, a hub name, or a registered version."""
     vehicle: str = Field("Ultralytics/YOLO11", min_length=1)
-    """Finds cars, trucks and buses. A local file or folder, or a model hub name."""
+    """Finds cars, trucks and buses. A local file or folder, a hub name, or a registered version."""
+
+
+class DetectorRecipe(Section):
+    start: str = ""
+    """YOLO weights to fine-tune, named as in [detectors], or an architecture such as yolo11n.yaml to train from
+    scratch. Empty fine-tunes the YOLO in [detectors] that has the folder's name, or else takes yolo11n.yaml."""
+    epochs: int = Field(50, ge=1)
+    """Passes over the training pictures."""
+    image_size: int = Field(640, ge=64, multiple_of=32)
+    """Pictures are scaled to this longer side. Time grows with its square; small objects need more."""
+    batch_size: int = Field(16, ge=2)
+    """Pictures in each step. Lower it if memory runs out."""
+    learning_rate: float = Field(0.002, gt=0)
+    """AdamW's peak. Lower keeps more of what pretrained weights know."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Seeds the first weights, the order of pictures and their augmentation."""
+
+
+class DetectorTrainingSettings(DetectorRecipe):
+    by_name: dict[str, DetectorRecipe] = {}
+    """Any of the above for one detector, in a section such as [detector_training.by_name.plate]."""
+
+    def recipe(self, detector: str) -> DetectorRecipe:
+        return DetectorRecipe(**{**self.model_dump(exclude={"by_name"}), **self._overrides(detector)})
+
+    def start_setting(self, detector: str) -> str:
+        """The name of the setting that decides, or would decide, this detector's start."""
+        is_shared = self.start and "start" not in self._overrides(detector)
+        return "detector_training.start" if is_shared else f"detector_training.by_name.{detector}.start"
+
+    def unused_names(self, detectors: list[str]) -> list[str]:
+        return [name for name in self.by_name if _as_variable(name) not in map(_as_variable, detectors)]
+
+    def _overrides(self, detector: str) -> dict[str, Any]:
+        # The file's spelling of a name comes before a variable's, so the variable wins.
+        own = [recipe for name, recipe in self.by_name.items() if _as_variable(name) == _as_variable(detector)]
+        return {key: value for recipe in own for key, value in recipe.model_dump(exclude_unset=True).items()}
+
+
+def _as_variable(name: str) -> str:
+    return name.lower().replace("-", "_").replace(".", "_")
 
 
 class PrivacySettings(Section):
@@ -82,6 +123,7 @@ class Settings(BaseSettings):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     """auto, cpu, cuda or mps. auto takes CUDA, then Apple's GPU, then the CPU."""
     detectors: DetectorSettings = DetectorSettings()
+    detector_training: DetectorTrainingSettings = DetectorTrainingSettings()
     privacy: PrivacySettings = PrivacySettings()
     dataset: DatasetSettings = DatasetSettings()
     orientation: OrientationSettings = OrientationSettings()

@@ -5,6 +5,9 @@ from typing import Any
 from carview.dataset.photo_sets import EvaluationSet, PhotoSet
 from carview.dataset.source import Source
 from carview.detection.detectors import Detectors
+from carview.detection.registered import model_name
+from carview.detection.registration import last_registered
+from carview.detection.steps import DetectorTraining
 from carview.errors import InputError
 from carview.orientation.tracking import MODEL_NAME
 from carview.storage.store import NotBuiltError
@@ -21,8 +24,9 @@ def workspace_status(workspace: Workspace) -> dict[str, Any]:
     return {
         "inputs": str(workspace.inputs),
         **{key: [_source(source) for source in kind.all(planned, detectors)] for key, kind in kinds.items()},
+        "detectors": [_detector(training) for training in DetectorTraining.all(planned, detectors)],
         "dataset": dataset_status(workspace),
-        "models": {"orientation": champion_status(Registry(workspace))},
+        "models": {"orientation": champion_status(Registry(workspace)), **detector_models(workspace)},
     }
 
 
@@ -43,6 +47,22 @@ def _source(source: Source) -> dict[str, Any]:
         "held": summary.get("held", 0),
         "errors": source.errors(),
     }
+
+
+def _detector(training: DetectorTraining) -> dict[str, Any]:
+    labels, model = _source(training.labelled), _source(training)
+    state = "failed" if model["errors"] else model["state"]
+    return {"name": training.name, "state": state, "images": labels["images"], "errors": model["errors"]}
+
+
+def detector_models(workspace: Workspace) -> dict[str, dict[str, Any]]:
+    """The last registered version of each detector in the inputs, and the settings that name it."""
+    models = {}
+    for name in DetectorTraining.names(workspace):
+        if model := last_registered(workspace.store, name):
+            settings = [f"detectors.{role}" for role, value in workspace.settings.detectors if value == model["uri"]]
+            models[model_name(name)] = {**model, "used_by": settings}
+    return models
 
 
 def _has_same_inputs(source: Source, finished: dict[str, Any]) -> bool:

@@ -16,7 +16,7 @@ from carview.storage.store import Store
 from carview.storage.weights import Weights, resolve_weights
 from carview.walkaround.label_tables import LabelTables
 
-INPUT_PARTS = ("walkarounds", "photos", "evaluation")
+INPUT_PARTS = ("walkarounds", "photos", "evaluation", "detectors")
 _LAST_INPUTS = "last-inputs.txt"
 
 

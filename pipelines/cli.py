@@ -79,10 +79,10 @@ def run(
 ) -> None:
     """Bring every asset up to date. Later commands remember --inputs."""
     from carview.detection.detectors import Detectors
-    from carview.status import champion_status, dataset_status
+    from carview.status import champion_status, dataset_status, detector_models
     from carview.training.device import Compute
     from carview.training.registry import Registry
-    from pipelines.printing import abridged, print_results
+    from pipelines.printing import abridged, print_detectors, print_results
     from pipelines.run import Runner
 
     workspace = _workspace(inputs)
@@ -96,6 +96,7 @@ def run(
     if not report.ran:
         print("Everything is up to date.")
     print_results(dataset_status(workspace), champion_status(Registry(workspace)))
+    print_detectors(detector_models(workspace))
     sys.stdout.flush()
     for notice in report.notices:
         console.print(f"Note: {notice}", style="yellow")
@@ -108,7 +109,7 @@ def run(
 def status(as_json: AsJson = False) -> None:
     """Show each input's state, the dataset and the champion."""
     from carview.status import workspace_status
-    from pipelines.printing import print_results, print_sources
+    from pipelines.printing import print_detectors, print_results, print_sources
 
     found = workspace_status(_workspace(must_exist=True))
     if as_json:
@@ -116,6 +117,7 @@ def status(as_json: AsJson = False) -> None:
     else:
         print_sources(found)
         print_results(found["dataset"], found["models"]["orientation"])
+        print_detectors(found["models"])
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from assets.detectors import detector_dataset
 from assets.photos import anonymized_photos, evaluation_sets, photo_sets
 
 walkaround = dg.define_asset_job(
@@ -15,5 +16,11 @@ evaluation_photos = dg.define_asset_job("evaluation_photos", [evaluation_sets], 
 model = dg.define_asset_job(
     "model", dg.AssetSelection.groups("orientation"), description="Train, score and register the orientation model."
 )
+detector_labels = dg.define_asset_job(
+    "detector_labels", [detector_dataset], description="Check and split one detector's labels, and train nothing."
+)
+detector = dg.define_asset_job(
+    "detector", dg.AssetSelection.groups("detectors"), description="One detector, from its labels to the registry."
+)
 
-ALL = [walkaround, photos, dataset, evaluation_photos, model]
+ALL = [walkaround, photos, dataset, evaluation_photos, model, detector_labels, detector]

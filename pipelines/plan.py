@@ -9,10 +9,13 @@ import dagster as dg
 from assets.reporting import combined_version
 from carview.dataset.assembly import build_dataset
 from carview.dataset.catalog import build_catalog
+from carview.dataset.detector_set import DetectorSet
 from carview.dataset.photo_sets import EvaluationSet, PhotoSet
 from carview.dataset.source import Source
 from carview.dataset.split import build_split
+from carview.detection import registration as detector_registration
 from carview.detection.detectors import Detectors
+from carview.detection.steps import DetectorTraining
 from carview.errors import CarviewError, SetupError
 from carview.orientation.registration import register
 from carview.orientation.steps import Orientation
@@ -53,6 +56,14 @@ class Plan:
         sets = EvaluationSet.all(self._workspace, self._detectors)
         yield Work(jobs.evaluation_photos.name, "evaluation sets", partial(_evaluation_sets, sets), list(sets))
         yield Work(jobs.model.name, "orientation model", self._model)
+
+    def for_detectors(self, *, until_dataset: bool) -> Iterator[Work]:
+        for training in DetectorTraining.all(self._workspace, self._detectors):
+            labelled, name = training.labelled, training.name
+            if until_dataset:
+                yield Work(jobs.detector_labels.name, labelled.folder, partial(_labels, labelled), [labelled], name)
+            else:
+                yield Work(jobs.detector.name, labelled.folder, partial(_detector, training), [training], name)
 
     def reason_to_run(self, work: Work) -> str | None:
         try:
@@ -98,6 +109,16 @@ class Plan:
 
 def _video(video: Walkaround) -> DataVersions:
     return {"flagged_frames": video.finish().fingerprint} | {step.step: step.fingerprint for step in video.steps()}
+
+
+def _labels(labelled: DetectorSet) -> DataVersions:
+    return {"detector_dataset": labelled.finish().fingerprint}
+
+
+def _detector(training: DetectorTraining) -> DataVersions:
+    versions = _labels(training.labelled)
+    detector_registration.register(training, Registry(training.workspace))
+    return versions | dict.fromkeys(("detector_model", "registered_detector"), training.model.fingerprint)
 
 
 def _photo_sets(sets: list[PhotoSet]) -> DataVersions:

@@ -10,7 +10,7 @@ from carview.orientation.metrics import describe
 # As wide as the text needs when it goes to a file or a pipe.
 _output = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _output.width = _output.width if _output.is_terminal else 200
-_KINDS = {"videos": "walkarounds", "photo_sets": "photos", "evaluation_sets": "evaluation"}
+_KINDS = {"videos": "walkarounds", "photo_sets": "photos", "evaluation_sets": "evaluation", "detectors": "detectors"}
 
 
 def print_sources(status: dict[str, Any]) -> None:
@@ -19,7 +19,8 @@ def print_sources(status: dict[str, Any]) -> None:
     errors = []
     for key, folder in _KINDS.items():
         for source in status[key]:
-            table.add_row(f"{folder}/{source['name']}", source["state"], f"{source['images']:,}", f"{source['held']:,}")
+            counts = (f"{source[column]:,}" if column in source else "" for column in ("images", "held"))
+            table.add_row(f"{folder}/{source['name']}", source["state"], *counts)
             errors += source["errors"]
     _output.print(table if table.row_count else "No videos or photo sets.")
     for line in abridged(list(dict.fromkeys(errors))):
@@ -46,6 +47,21 @@ def print_results(dataset: dict[str, Any] | None, champion: dict[str, Any] | Non
             table.add_column(header, overflow="fold")
         table.add_row(*cells.values())
     _output.print(table)
+
+
+def print_detectors(models: dict[str, Any]) -> None:
+    for name, model in models.items():
+        if name == "orientation":
+            continue
+        scores = "; ".join(
+            f"{split} mAP50 {own['mAP50']:.3f}, mAP50-95 {own['mAP50-95']:.3f}"
+            for split, own in model["scores"].items()
+        )
+        _output.print(f"{name}: version {model['version']}; {scores}")
+        if model["used_by"]:
+            _output.print(f"  In use as {' and '.join(model['used_by'])}")
+        else:
+            _output.print(f"  To use it, give a setting in [detectors] the value {model['uri']}")
 
 
 def abridged(messages: list[str], most: int = 40) -> list[str]:

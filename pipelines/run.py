@@ -9,9 +9,12 @@ import dagster as dg
 
 from assets.reporting import STOPS_THE_RUN
 from carview.dataset.catalog import refuse_vanished_inputs
+from carview.dataset.detector_set import DetectorSet
 from carview.dataset.photo_sets import PhotoSet
 from carview.dataset.split import too_few_vehicles
 from carview.detection.detectors import Detectors
+from carview.detection.registered import awaited_detectors
+from carview.detection.steps import DetectorTraining
 from carview.errors import CarviewError, SetupError
 from carview.progress import console, track
 from carview.training.registry import Registry
@@ -41,13 +44,16 @@ class Runner:
         self._check_inputs()
         workspace = self.detectors.workspace
         plan = self._plan(open_instance(workspace) if dagster_home(workspace).exists() else None)
-        lines, has_new_inputs = [], False
-        for work in [*plan.for_dataset(), *(() if self.until_dataset else plan.for_model())]:
-            follows = has_new_inputs and work.job in (jobs.dataset.name, jobs.model.name)
+        first, last = self._detector_work(plan)
+        lines = [f"{work.label}: {reason}" for work in first if (reason := plan.reason_to_run(work))]
+        awaits_detector, has_new_inputs = bool(lines), False
+        stages = [*plan.for_dataset(), *(() if self.until_dataset else plan.for_model())]
+        for work in stages if self._has_vehicles else ():
+            follows = awaits_detector or (has_new_inputs and work.job in (jobs.dataset.name, jobs.model.name))
             if reason := "if the work above changes its inputs" if follows else plan.reason_to_run(work):
                 lines.append(f"{work.label}: {reason}")
                 has_new_inputs = True
-        return lines
+        return lines + [f"{work.label}: {reason}" for work in last if (reason := plan.reason_to_run(work))]
 
     def run(self) -> Report:
         workspace = self.detectors.workspace
@@ -55,35 +61,71 @@ class Runner:
         self._check_inputs()
         workspace.remember_inputs()
         report = Report(notices=list(workspace.label_tables.notices))
-        # Fetches the weights, so that a refused download stops the run before any work is done.
-        _ = self.detectors.screening_fingerprint
+        for name in workspace.settings.detector_training.unused_names(DetectorSet.names(workspace)):
+            report.notices.append(f"detector_training.by_name.{name} is not used: there is no detectors/{name}/.")
         with open_instance(workspace) as instance:
             sync_partitions(instance, workspace)
             plan = self._plan(instance)
-            *sources, dataset = plan.for_dataset()
-            for work in track(sources, "Videos and photo sets", len(sources)):
-                self._bring_up_to_date(work, plan, instance, report)
-            if not self._bring_up_to_date(dataset, plan, instance, report):
-                return report
-            split = workspace.store.require_current("vehicle_split")
-            report.notices += split.summary["notices"] if dataset.label in report.ran else []
-            if shortage := too_few_vehicles(split):
-                report.notices.append(shortage)
-            elif not self.until_dataset:
-                for work in plan.for_model():
-                    self._bring_up_to_date(work, plan, instance, report)
-                if evaluation := workspace.store.current("cross_dataset_evaluation"):
-                    report.notices += evaluation.summary["notices"]
+            first, last = self._detector_work(plan)
+            if failed := [work.label for work in first if not self._run_detector(work, plan, instance, report)]:
+                report.errors.append(
+                    f"The videos and photos wait for {failed[0]}, since [detectors] names a version of it that is not "
+                    "registered yet. Put that right, or name another model there."
+                )
+            elif self._has_vehicles:
+                self._run_orientation(plan, instance, report)
+            for work in last:
+                self._run_detector(work, plan, instance, report)
         return report
+
+    def _run_orientation(self, plan: Plan, instance: dg.DagsterInstance, report: Report) -> None:
+        store = self.detectors.workspace.store
+        # Fetches the weights, so that a refused download stops the run before any video is read.
+        _ = self.detectors.screening_fingerprint
+        *sources, dataset = plan.for_dataset()
+        for work in track(sources, "Videos and photo sets", len(sources)):
+            self._bring_up_to_date(work, plan, instance, report)
+        if not self._bring_up_to_date(dataset, plan, instance, report):
+            return
+        split = store.require_current("vehicle_split")
+        report.notices += split.summary["notices"] if dataset.label in report.ran else []
+        if shortage := too_few_vehicles(split):
+            report.notices.append(shortage)
+        elif not self.until_dataset:
+            for work in plan.for_model():
+                self._bring_up_to_date(work, plan, instance, report)
+            if evaluation := store.current("cross_dataset_evaluation"):
+                report.notices += evaluation.summary["notices"]
+
+    def _run_detector(self, work: Work, plan: Plan, instance: dg.DagsterInstance, report: Report) -> bool:
+        is_done = self._bring_up_to_date(work, plan, instance, report)
+        if is_done and work.label in report.ran:
+            training = DetectorTraining(self.detectors.workspace, self.detectors, str(work.partition))
+            report.notices += training.labelled.dataset.summary["notices"]
+            report.notices += [] if self.until_dataset else training.notices()
+        return is_done
+
+    def _detector_work(self, plan: Plan) -> tuple[list[Work], list[Work]]:
+        """What comes before the videos, and what after. Training can take hours, so they wait only if they must."""
+        works = list(plan.for_detectors(until_dataset=self.until_dataset))
+        can_wait = works and self._has_vehicles and not self.until_dataset
+        awaited = awaited_detectors(self.detectors.workspace.planning()) if can_wait else set()
+        first = [work for work in works if work.partition in awaited]
+        return first, [work for work in works if work.partition not in awaited]
+
+    @property
+    def _has_vehicles(self) -> bool:
+        return bool(Walkaround.names(self.detectors.workspace) or PhotoSet.names(self.detectors.workspace))
 
     def _check_inputs(self) -> None:
         workspace = self.detectors.workspace
         if not self.allow_removal:
             refuse_vanished_inputs(workspace)
-        if not Walkaround.names(workspace) and not PhotoSet.names(workspace):
+        if not self._has_vehicles and not DetectorSet.names(workspace):
             raise CarviewError(
                 f"{workspace.inputs}: there is nothing to work on. Put videos and key_angles.csv in walkarounds/ "
-                "below it, or photos and labels.csv in photos/<set>/, or name another place with --inputs."
+                "below it, photos and labels.csv in photos/<set>/, or a YOLO dataset in detectors/<name>/, "
+                "or name another place with --inputs."
             )
 
     def _plan(self, instance: dg.DagsterInstance | None) -> Plan:
@@ -99,7 +141,7 @@ class Runner:
             console.print(f"{work.label}: {'failed' if failures else 'done'} in {time.monotonic() - start:.1f} s")
         # A faulty row or photo is reported by every run until it is put right, even by one that has nothing to do.
         errors = [error for source in work.sources for error in source.errors()]
-        # A failed video has recorded its own cause, which its step's failure would only repeat.
+        # A failed video or detector has recorded its own cause, which its step's failure would only repeat.
         if not (errors and work.partition):
             errors += failures
         report.errors = list(dict.fromkeys(report.errors + errors))

@@ -1,30 +1,24 @@
 """Labelled photos: `photos/<set>` joins the dataset, and `evaluation/<set>` only ever scores models."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
-from carview.dataset.likeness import perceptual_hash
 from carview.dataset.photo_labels import LABELS, PhotoLabel, read_labels
 from carview.dataset.source import Source
+from carview.dataset.stored_photos import DECODED, store_photos
 from carview.detection.boxes import BOX_COLUMNS, CORNERS
 from carview.errors import InputError
-from carview.media.photo import decode_photo
-from carview.parallel import threaded_map
 from carview.privacy.photos import screen_photos
 from carview.privacy.screening import screening_summary
-from carview.progress import track
-from carview.storage.inputs import InputFile, hash_files
+from carview.storage.inputs import hash_files
 from carview.storage.places import fingerprint
-from carview.storage.row_cache import RowCache
 from carview.storage.store import Output, Version
 from carview.workspace import Workspace
 
-_DECODED = pl.Schema({"picture": pl.String, "width": pl.Int64, "height": pl.Int64, "likeness": pl.Binary})
-PHOTOS = pl.Schema({"image": pl.String, "angle": pl.Float64, "vehicle": pl.String, **BOX_COLUMNS, **_DECODED})
+PHOTOS = pl.Schema({"image": pl.String, "angle": pl.Float64, "vehicle": pl.String, **BOX_COLUMNS, **DECODED})
 
 
 @dataclass(frozen=True)
@@ -51,7 +45,8 @@ class LabelledPhotos(Source):
         pictures = {label.image: hashes[files[label.image].name] for label in labels}
 
         def build() -> Output:
-            decoded, faults = self._decode({picture: files[image] for image, picture in pictures.items()})
+            by_hash = {picture: files[image] for image, picture in pictures.items()}
+            decoded, faults = store_photos(store, by_hash, self.kind, f"Reading {self.name}")
             rows, all_problems = [], [*problems, *faults]
             for label in labels:
                 try:
@@ -66,24 +61,6 @@ class LabelledPhotos(Source):
 
         values = [[label.image, label.angle, label.vehicle, label.box, pictures[label.image]] for label in labels]
         return store.step("photos", 1, {"labelled_photos": fingerprint(folder, values, problems)}, {}, build)
-
-    def _decode(self, files: dict[str, InputFile]) -> tuple[dict[str, dict[str, Any]], list[str]]:
-        store, faults = self.workspace.store, []
-
-        def decode(file: InputFile) -> dict[str, Any] | None:
-            try:
-                picture = decode_photo(data := file.read(), f"{self.kind}/{file.name}")
-            except InputError as error:
-                faults.append(str(error))
-                return None
-            return dict(zip(_DECODED, (store.add_picture(data), *picture.size, perceptual_hash(picture)), strict=True))
-
-        def decode_all(missing: list[str]) -> Iterator[dict[str, Any]]:
-            photos = threaded_map(decode, (files[picture] for picture in missing))
-            return filter(None, track(photos, f"Reading {self.name}", len(missing)))
-
-        decoded = RowCache(store, "caches/photos/1", _DECODED).fetch(list(files), decode_all)
-        return {row["picture"]: row for row in decoded.iter_rows(named=True)}, sorted(faults)
 
 
 class EvaluationSet(LabelledPhotos):

@@ -9,6 +9,7 @@ from functools import cached_property
 from PIL import Image
 
 from carview.detection.boxes import Box, Detection, Network
+from carview.detection.registered import detector_weights
 from carview.errors import explain
 from carview.storage.places import fingerprint
 from carview.storage.weights import Weights
@@ -93,13 +94,13 @@ class Detectors:
     @cached_property
     def plate(self) -> Detector:
         settings = self.workspace.settings
-        weights = self.workspace.weights("detectors.plate", settings.detectors.plate)
+        weights = detector_weights(self.workspace, "detectors.plate", settings.detectors.plate)
         confidence, detail = settings.privacy.mask_confidence, settings.privacy.detail
         return Detector(weights, self.compute, _PLATE_CLASSES, confidence, USUAL_SIDE, detail)
 
     @cached_property
     def vehicle(self) -> Detector:
-        weights = self.workspace.weights("detectors.vehicle", self.workspace.settings.detectors.vehicle)
+        weights = detector_weights(self.workspace, "detectors.vehicle", self.workspace.settings.detectors.vehicle)
         return Detector(weights, self.compute, _VEHICLE_CLASSES, VEHICLE_CONFIDENCE, USUAL_SIDE // 2, USUAL_SIDE)
 
     @property

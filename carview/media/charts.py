@@ -52,6 +52,15 @@ def training_curve(history: pl.DataFrame) -> bytes:
     return png.getvalue()
 
 
+def detector_curve(history: pl.DataFrame) -> bytes:
+    with _axes(png := io.BytesIO(), "epoch", "on validation") as axes:
+        for metric in ("mAP50", "mAP50-95"):
+            axes.plot(history["epoch"], history[metric], ".-", label=metric)
+        axes.set_ylim(0, 1)
+        axes.legend()
+    return png.getvalue()
+
+
 def error_curve(predictions: pl.DataFrame) -> bytes:
     by_angle = predictions.group_by(pl.col("angle") // 15 * 15).agg(pl.col("error").mean())
     with _axes(png := io.BytesIO(), "true angle (°)", "CMAE (°)") as axes:

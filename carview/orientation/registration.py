@@ -1,11 +1,9 @@
 """Registering a trained model, and loading the champion."""
 
 import tempfile
-from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import carview
 from carview.errors import CarviewError
 from carview.orientation.steps import Orientation
 from carview.orientation.tracking import MODEL_NAME, is_tracked, track_evaluation, track_training
@@ -68,11 +66,9 @@ def _add_version(orientation: Orientation, registry: Registry, model: Version) -
             MODEL_NAME,
             track_training(registry, model),
             {FINGERPRINT_TAG: model.fingerprint, "carview.dataset": dataset.fingerprint},
+            _REQUIREMENTS,
             python_model=str(Path(__file__).with_name("pyfunc.py")),
             artifacts={"model": str(folder)},
-            # carview is on no package index, so its name in the requirements would install a stranger's package.
-            code_paths=list(carview.__path__),
-            pip_requirements=[f"{name}=={installed_version(name).partition('+')[0]}" for name in _REQUIREMENTS],
             signature=ModelSignature(Schema([ColSpec("binary", "image")]), Schema(list(outputs))),
         )
 

@@ -1,22 +1,18 @@
 """A model's MLflow run: its settings, curve, datasets and scores. Each part is logged once."""
 
 import json
-import re
-import tempfile
-import time
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carview.dataset.catalog import catalog_entries
 from carview.media.charts import error_curve, training_curve
 from carview.privacy.contact_sheet import worst_sheet
-from carview.storage.places import fingerprint
 from carview.storage.store import Version
 from carview.training.registry import Registry
+from carview.training.runs import dataset_input, log_files, log_metrics, log_params, metric_key
 
 if TYPE_CHECKING:
-    from mlflow.entities import DatasetInput, Run
+    from mlflow.entities import Run
 
 MODEL_NAME = "orientation"
 
@@ -25,21 +21,18 @@ def track_training(registry: Registry, model: Version, tags: Mapping[str, str] |
     """The model's run, which is logged from the stored version if MLflow does not have it."""
     if run := registry.find_run(MODEL_NAME, model.fingerprint):
         return run
-    from mlflow.entities import Param
-
     store = registry.workspace.store
     split = store.input_of(model, "split")
     dataset = store.input_of(split, "dataset")
     entries, history = catalog_entries(store.input_of(dataset, "catalog")), model.table("history")
     settings = {**model.manifest["settings"], **{name: model.summary[name] for name in ("backbone", "device")}}
     with registry.new_run(MODEL_NAME, model.fingerprint, tags or {}) as run:
-        params = [Param(name, str(value)) for name, value in {**settings, **model.summary["geometry"]}.items()]
-        registry.client.log_batch(run.info.run_id, params=params)
+        log_params(registry, run, {**settings, **model.summary["geometry"]})
         metrics = [("validation/cmae", model.summary["validation_cmae"], 0)]
         for epoch, loss, error in history.iter_rows():
             metrics += [("epoch/train_loss", loss, epoch), ("epoch/validation_cmae", error, epoch)]
-        _log_metrics(registry, run, metrics)
-        inputs = [_dataset_input(dataset.step, dataset, "training"), _dataset_input(split.step, split, "split")]
+        log_metrics(registry, run, metrics)
+        inputs = [dataset_input(dataset.step, dataset, "training"), dataset_input(split.step, split, "split")]
         registry.client.log_inputs(run.info.run_id, inputs)
         lineage = {"dataset": dataset.fingerprint, "split": split.fingerprint, "sources": entries}
         files = {
@@ -47,7 +40,7 @@ def track_training(registry: Registry, model: Version, tags: Mapping[str, str] |
             "vehicles.json": split.table().select("vehicle", "split").unique().sort("vehicle").write_json().encode(),
             "training.png": training_curve(history),
         }
-        _log_files(registry, run, files)
+        log_files(registry, run, files)
     return run
 
 
@@ -60,10 +53,10 @@ def track_evaluation(registry: Registry, model: Version, evaluation: Version) ->
     if is_tracked(run, evaluation):
         return run
     store, scores = registry.workspace.store, evaluation.summary["scores"]
-    metrics = [(f"{_key(name)}/{metric}", value, 0) for name in scores for metric, value in scores[name].items()]
-    _log_metrics(registry, run, metrics)
+    metrics = [(f"{metric_key(name)}/{metric}", value, 0) for name in scores for metric, value in scores[name].items()]
+    log_metrics(registry, run, metrics)
     sets = [name for name in evaluation.manifest["inputs"] if "/" in name]
-    if inputs := [_dataset_input(name, store.input_of(evaluation, name), "evaluation") for name in sets]:
+    if inputs := [dataset_input(name, store.input_of(evaluation, name), "evaluation") for name in sets]:
         registry.client.log_inputs(run.info.run_id, inputs)
     files = {f"{evaluation.step}.json": json.dumps(scores, indent=1).encode()}
     if scores:
@@ -71,35 +64,6 @@ def track_evaluation(registry: Registry, model: Version, evaluation: Version) ->
         files[f"{evaluation.step}.png"] = error_curve(predictions)
         if "flag" in predictions.columns and (sheet := worst_sheet(store, predictions)):
             files[f"{evaluation.step}-worst.jpg"] = sheet
-    _log_files(registry, run, files)
+    log_files(registry, run, files)
     registry.client.set_tag(run.info.run_id, f"carview.{evaluation.step}", evaluation.fingerprint)
     return run
-
-
-def _key(name: str) -> str:
-    """MLflow allows few characters in a metric's name, and a folder's name may hold any."""
-    plain = re.sub(r"[^\w/ -]", "_", name)
-    return plain if plain == name else f"{plain}-{fingerprint(name)[:4]}"
-
-
-def _dataset_input(name: str, version: Version, context: str) -> "DatasetInput":
-    from mlflow.entities import Dataset, DatasetInput, InputTag
-
-    source = json.dumps({"uri": f"steps/{version.step}/{version.fingerprint}"})
-    profile = json.dumps({key: value for key, value in version.summary.items() if key not in ("problems", "notices")})
-    dataset = Dataset(name, version.fingerprint, "local", source, profile=profile)
-    return DatasetInput(dataset, [InputTag("mlflow.data.context", context)])
-
-
-def _log_metrics(registry: Registry, run: "Run", metrics: list[tuple[str, float, int]]) -> None:
-    from mlflow.entities import Metric
-
-    now = int(time.time() * 1000)
-    registry.client.log_batch(run.info.run_id, [Metric(name, value, now, step) for name, value, step in metrics])
-
-
-def _log_files(registry: Registry, run: "Run", files: Mapping[str, bytes]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for name, data in files.items():
-            Path(folder, name).write_bytes(data)
-        registry.client.log_artifacts(run.info.run_id, folder)

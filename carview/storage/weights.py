@@ -26,19 +26,18 @@ class Weights:
     """The file or folder, downloaded if need be."""
 
     def error(self, cause: str) -> SetupError:
-        return SetupError(f"{self.name}: {cause}. Name another model in {_where(self.setting)}.")
+        return SetupError(f"{self.name}: {cause}. Name another model in {where(self.setting)}.")
 
 
 def resolve_weights(store: Store, home: Path, setting: str, value: str) -> Weights:
     """Identify the weights without loading them. A hub name stays at the revision that this workspace first got."""
-    candidates = (folder / Path(value).expanduser() for folder in (home, Path.cwd()))
-    if local := next(filter(Path.exists, candidates), None):
+    if local := find_local(home, value):
         return Weights(local.name, setting, _digest(store, setting, local), lambda: local)
     hub_name = _HUB_NAME.fullmatch(value)
     if not hub_name or hub_name["repository"].endswith((".pt", ".onnx")):
         raise SetupError(
             f"{value}: there is no such file in {home} or the working folder. "
-            f"Correct {_where(setting)}: it takes a local file or folder, or a hub name such as owner/model."
+            f"Correct {where(setting)}: it takes a local file or folder, or a hub name such as owner/model."
         )
     repository = hub_name["repository"]
     file = hub_name["file"] or _DEFAULT_FILES.get(repository)
@@ -55,8 +54,20 @@ def resolve_weights(store: Store, home: Path, setting: str, value: str) -> Weigh
     return Weights(name, setting, pin["digest"], lambda: _download(setting, repository, file, revision)[1])
 
 
-def _where(setting: str) -> str:
-    return f"the setting {setting} (CARVIEW_{setting.upper().replace('.', '__')})"
+def find_local(home: Path, value: str) -> Path | None:
+    return next(filter(Path.exists, (folder / Path(value).expanduser() for folder in (home, Path.cwd()))), None)
+
+
+def is_one_file(home: Path, value: str) -> bool:
+    """As YOLO weights are, where a model in transformers' format is a folder. Nothing is downloaded to tell."""
+    if local := find_local(home, value):
+        return local.is_file()
+    hub_name = _HUB_NAME.fullmatch(value)
+    return not hub_name or bool(hub_name["file"]) or hub_name["repository"] in _DEFAULT_FILES or value.endswith(".pt")
+
+
+def where(setting: str) -> str:
+    return f"the setting {setting} (CARVIEW_{setting.upper().replace('.', '__').replace('-', '_')})"
 
 
 def _digest(store: Store, setting: str, path: Path) -> str:
@@ -78,5 +89,5 @@ def _download(setting: str, repository: str, file: str | None, revision: str | N
     except Exception as error:
         raise SetupError(
             f"{repository}: the model could not be downloaded ({explain(error).splitlines()[0].rstrip('.')}). "
-            f"Check the name and the connection, or give a local file in {_where(setting)}."
+            f"Check the name and the connection, or give a local file in {where(setting)}."
         ) from error

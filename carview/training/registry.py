@@ -3,16 +3,18 @@
 import logging
 import sqlite3
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from filelock import FileLock
 
+import carview
 from carview.errors import CarviewError
 from carview.workspace import Workspace
 
@@ -120,10 +122,18 @@ class Registry:
         versions = self.client.search_model_versions(f"name = '{model}' and tags.`{FINGERPRINT_TAG}` = '{fingerprint}'")
         return versions[0] if versions else None
 
-    def register(self, model: str, run: "Run", tags: Mapping[str, str], **pyfunc: Any) -> "ModelVersion":
-        """Log a pyfunc to `run` and make it a new version of `model`."""
+    def versions(self, model: str) -> "list[ModelVersion]":
+        return [] if self._is_empty else list(self.client.search_model_versions(f"name = '{model}'"))
+
+    def register(
+        self, model: str, run: "Run", tags: Mapping[str, str], requirements: Iterable[str], **pyfunc: Any
+    ) -> "ModelVersion":
+        """Log a pyfunc to `run` and make it a new version of `model`. It needs `requirements` as installed here."""
         import mlflow
 
+        # carview is on no package index, so its name in the requirements would install a stranger's package.
+        pyfunc["code_paths"] = list(carview.__path__)
+        pyfunc["pip_requirements"] = [f"{name}=={installed_version(name).partition('+')[0]}" for name in requirements]
         client = self.client
         # Logging and registering a model go by MLflow's global address, which the caller must get back as it was.
         previous = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None

@@ -1,4 +1,4 @@
-"""The only module that imports ultralytics, so that its network switches are always set first."""
+"""The only package that imports ultralytics, so that its network switches are always set first."""
 
 import os
 import shutil
@@ -30,11 +30,15 @@ Image.open = _before_import[0]
 cv2.setNumThreads(_before_import[1])
 
 
+def load_yolo(weights: Path) -> YOLO:
+    # ultralytics rewrites some file names and drops apostrophes, then downloads whatever it no longer finds.
+    plainly_named = Path(tempfile.mkdtemp(dir=_private_folder.name), f"model{weights.suffix}")
+    return YOLO(shutil.copyfile(weights, plainly_named))
+
+
 class YoloNetwork:
     def __init__(self, weights: Path, device: torch.device) -> None:
-        # ultralytics rewrites some file names and drops apostrophes, then downloads whatever it no longer finds.
-        plainly_named = Path(tempfile.mkdtemp(dir=_private_folder.name), f"model{weights.suffix}")
-        self._model = YOLO(shutil.copyfile(weights, plainly_named))
+        self._model = load_yolo(weights)
         self._device = device
         self.classes = [name for _, name in sorted(self._model.names.items())]
 

@@ -1,0 +1,106 @@
+"""A detector's split: as its folders give it, or else by groups of pictures that keep the place they first got."""
+
+from collections import Counter, defaultdict
+
+import polars as pl
+
+from carview.dataset.likeness import near_duplicates
+from carview.dataset.yolo_layout import subfolders
+from carview.errors import InputError
+from carview.settings import DatasetSettings
+from carview.storage.places import fingerprint
+from carview.storage.row_cache import RowCache
+from carview.storage.store import Store
+
+_GIVEN = {"train": "train", "val": "validation", "valid": "validation", "validation": "validation", "test": "test"}
+_ASSIGNMENTS = pl.Schema({"picture": pl.String, "split": pl.String})
+
+
+def split_detector_pictures(
+    store: Store, pictures: pl.DataFrame, folder: str, settings: DatasetSettings
+) -> tuple[pl.DataFrame, list[str]]:
+    """The pictures with a `split` column, and notices."""
+    paths = [subfolders(image) for image in pictures["image"]]
+    given = [_GIVEN.get(path[0]) if path else None for path in paths]
+    sites = [next(iter(path[1:] if split else path), None) for path, split in zip(paths, given, strict=True)]
+    table = pictures.with_columns(split=pl.Series(given, dtype=pl.String), site=pl.Series(sites, dtype=pl.String))
+    ledger = RowCache(store, f"detector-split-assignments/{fingerprint(folder)}", _ASSIGNMENTS)
+    notices, added = [], set()
+    if "validation" in given:
+        table = table.with_columns(pl.col("split").fill_null("train"))
+    else:
+        # Whoever gave some of the split has decided about test too.
+        shares = {"validation": settings.validation_share, **({} if any(given) else {"test": settings.test_share})}
+        free, stored = table.filter(pl.col("split").ne_missing("test")), set(ledger.read_all().iter_rows())
+        splits, moved = _assign(free, stored, {"train": 1 - sum(shares.values()), **shares})
+        added = set(splits.items()) - stored
+        assigned = pl.col("picture").replace_strict(splits, default=None, return_dtype=pl.String)
+        table = table.with_columns(split=pl.when(pl.col("split") == "test").then("split").otherwise(assigned))
+        if moved:
+            notices.append(f"{folder}: {moved:,} pictures moved to train, having turned out to belong with others.")
+        if free["site"].null_count() == free.height:
+            notices.append(
+                f"{folder}: the pictures were split one by one. If several come from one video or site, "
+                "give each its own subfolder, or the scores will be too good."
+            )
+
+    for split in ("train", "validation"):
+        if not table.filter(split=split)["boxes"].list.len().sum():
+            afresh = f" To split them all afresh, delete {store.root / ledger.name}." * (ledger.read_all().height > 0)
+            raise InputError(
+                f"{folder}: no picture with a box is left for {split}, since a subfolder and near-duplicates stay "
+                f"together. Add other pictures, or sort them into images/train/ and images/val/.{afresh}"
+            )
+    if added:
+        ledger.add([{"picture": picture, "split": split} for picture, split in sorted(added)])
+    trained, scored = (table.filter((pl.col("split") == "train") == side) for side in (True, False))
+    if copies := sorted({position for position, _ in near_duplicates(scored["likeness"], trained["likeness"])}):
+        notices.append(
+            f"{folder}: {len(copies):,} validation or test pictures, such as {scored['image'][copies[0]]}, "
+            "are near-duplicates of training pictures, so the scores will be too good."
+        )
+    return table.drop("site"), notices
+
+
+def _assign(
+    pictures: pl.DataFrame, stored: set[tuple[str, str]], shares: dict[str, float]
+) -> tuple[dict[str, str], int]:
+    """Each picture's split by its hash, and how many have just lost their place to a group that spans splits."""
+    history = defaultdict(set)
+    for picture, split in stored:
+        history[picture].add(split)
+    with_boxes = set(pictures.filter(pl.col("boxes").list.len() > 0)["picture"])
+    splits: dict[str, str] = {}
+    new, moved = [], 0
+    for group in _groups(pictures):
+        if not (earlier := {split for picture in group for split in history[picture]}):
+            new.append(group)
+            continue
+        split = earlier.pop() if len(earlier) == 1 else "train"
+        splits.update(dict.fromkeys(group, split))
+        moved += sum(bool(history[picture]) and split not in history[picture] for picture in group)
+
+    counts, filled = Counter(splits.values()), {splits[picture] for picture in with_boxes & splits.keys()}
+    # The largest first, so that train gets it and the small ones even out the shares. Ties go by hash, not by name.
+    for group in sorted(new, key=lambda group: (-len(group), min(group))):
+        size, has_boxes = counts.total() + len(group), bool(group & with_boxes)
+        shortfall = {split: share * size - counts[split] for split, share in shares.items()}
+        empty = [split for split in shares if has_boxes and split not in filled]
+        split = empty[0] if empty else max(shares, key=shortfall.__getitem__)
+        splits.update(dict.fromkeys(group, split))
+        counts[split] += len(group)
+        filled |= {split} if has_boxes else set()
+    return splits, moved
+
+
+def _groups(pictures: pl.DataFrame) -> list[set[str]]:
+    from scipy.cluster.hierarchy import DisjointSet
+
+    hashes = pictures["picture"].to_list()
+    groups = DisjointSet(hashes)
+    links = pictures.drop_nulls("site").select("picture", first=pl.col("picture").first().over("site"))
+    for picture, first in links.iter_rows():
+        groups.merge(picture, first)
+    for one, other in near_duplicates(pictures["likeness"], pictures["likeness"]):
+        groups.merge(hashes[one], hashes[other])
+    return list(groups.subsets())

@@ -1,0 +1,39 @@
+"""Copying photos into the store. Each is decoded once, whichever set it turns up in."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from carview.dataset.likeness import perceptual_hash
+from carview.errors import InputError
+from carview.media.photo import decode_photo
+from carview.parallel import threaded_map
+from carview.progress import track
+from carview.storage.inputs import InputFile
+from carview.storage.row_cache import RowCache
+from carview.storage.store import Store
+
+DECODED = pl.Schema({"picture": pl.String, "width": pl.Int64, "height": pl.Int64, "likeness": pl.Binary})
+
+
+def store_photos(
+    store: Store, files: dict[str, InputFile], part: str, description: str
+) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """A row for each of `files` that decodes, by its hash as they are, and the fault of each that does not."""
+    faults = []
+
+    def decode(file: InputFile) -> dict[str, Any] | None:
+        try:
+            picture = decode_photo(data := file.read(), f"{part}/{file.name}")
+        except InputError as error:
+            faults.append(str(error))
+            return None
+        return dict(zip(DECODED, (store.add_picture(data), *picture.size, perceptual_hash(picture)), strict=True))
+
+    def decode_all(missing: list[str]) -> Iterator[dict[str, Any]]:
+        photos = threaded_map(decode, (files[picture] for picture in missing))
+        return filter(None, track(photos, description, len(missing)))
+
+    decoded = RowCache(store, "caches/photos/1", DECODED).fetch(list(files), decode_all)
+    return {row["picture"]: row for row in decoded.iter_rows(named=True)}, sorted(faults)
