@@ -5,6 +5,7 @@ from pathlib import Path
 import dagster as dg
 from filelock import FileLock
 
+from carview.storage.places import write_whole
 from carview.workspace import Workspace
 
 _CONFIG = """\
@@ -37,5 +38,5 @@ def open_instance(workspace: Workspace) -> dg.DagsterInstance:
     # Two first runs would both create the schema.
     with FileLock(home / "create.lock"):
         if not (config := home / "dagster.yaml").exists():
-            config.write_text(_CONFIG)
+            write_whole(config, _CONFIG.encode())
         return dg.DagsterInstance.from_config(str(home))

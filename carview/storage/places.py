@@ -8,6 +8,8 @@ from typing import Any
 
 from upath import UPath
 
+from carview.storage.space import explaining_full_disk
+
 
 def locate(place: str, relative_to: Path) -> UPath:
     if "://" in place:
@@ -16,16 +18,17 @@ def locate(place: str, relative_to: Path) -> UPath:
     return UPath((relative_to / Path(place).expanduser()).resolve())
 
 
-def write_whole(path: UPath, data: bytes) -> None:
+def write_whole(path: UPath | Path, data: bytes) -> None:
     """Write so that a reader sees all of `data` or none. An object store does that itself, with no rename."""
     if not isinstance(path, Path):
         path.fs.pipe_file(path.path, data)
         return
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        partial.write_bytes(data)
-        partial.replace(path)
+        with explaining_full_disk(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(data)
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
