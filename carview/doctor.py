@@ -2,11 +2,14 @@
 
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from PIL import Image
 
 from carview.detection.detectors import Detector, Detectors
+from carview.detection.steps import DetectorTraining
 from carview.errors import CarviewError, explain
 from carview.orientation.steps import Orientation
 from carview.storage.places import read_whole, write_whole
@@ -33,6 +36,11 @@ def examine(workspace: Workspace) -> Iterator[Finding]:
         "vehicle detector": (lambda: _detector(detectors.vehicle), "detectors.vehicle"),
         "backbone": (lambda: _backbone(Orientation(workspace, compute)), "orientation.backbone"),
     }
+    # Inputs that cannot be listed are reported by their own trial.
+    with suppress(Exception):
+        for training in DetectorTraining.all(workspace, detectors):
+            setting = workspace.settings.detector_training.start_setting(training.name)
+            trials[training.labelled.folder] = partial(_start, training), setting
     for subject, (trial, setting) in trials.items():
         try:
             yield Finding(subject, True, trial())
@@ -71,6 +79,10 @@ def _device(compute: Compute) -> str:
 def _detector(detector: Detector) -> str:
     detector.detect(Image.new("RGB", (640, 480)))
     return f"{detector.weights.name} finds {', '.join(detector.labels)}"
+
+
+def _start(training: DetectorTraining) -> str:
+    return f"training starts from {training.start.summary['name']}"
 
 
 def _backbone(orientation: Orientation) -> str:

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 
@@ -20,7 +21,7 @@ from carview.storage.store import Output, Version
 from carview.workspace import Workspace
 
 _BOXES = pl.List(pl.Struct({"class_id": pl.Int32, **dict.fromkeys(Label._fields[1:], pl.Float64)}))
-PICTURES = pl.Schema({"image": pl.String, **DECODED, "boxes": _BOXES})
+PICTURES = pl.Schema([("image", pl.String), *DECODED.items(), ("boxes", _BOXES)])
 _MOST_PROBLEMS = 10
 
 
@@ -43,6 +44,9 @@ class DetectorSet(Source):
 
     def labelling_steps(self) -> list[Version]:
         return [self.dataset]
+
+    def errors(self) -> list[str]:
+        return [line for error in super().errors() for line in error.splitlines()]
 
     @cached_property
     def dataset(self) -> Version:
@@ -122,6 +126,6 @@ class DetectorSet(Source):
             raise InputError("\n".join(problems))
 
 
-def _counts(pictures: pl.DataFrame, classes: list[str]) -> dict[str, object]:
+def _counts(pictures: pl.DataFrame, classes: list[str]) -> dict[str, Any]:
     ids = [box["class_id"] for boxes in pictures["boxes"].to_list() for box in boxes]
     return {"pictures": pictures.height, "boxes": {name: ids.count(index) for index, name in enumerate(classes)}}

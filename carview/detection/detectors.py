@@ -9,6 +9,7 @@ from functools import cached_property
 from PIL import Image
 
 from carview.detection.boxes import Box, Detection, Network
+from carview.detection.class_names import PLATE_CLASSES, VEHICLE_CLASSES
 from carview.detection.registered import detector_weights
 from carview.errors import explain
 from carview.storage.places import fingerprint
@@ -19,10 +20,6 @@ from carview.workspace import Workspace
 REVISION = 1
 USUAL_SIDE = 640
 VEHICLE_CONFIDENCE = 0.5
-
-# Class ids differ from model to model, so classes are matched by name. The first of each role must be there.
-_PLATE_CLASSES = {"plate": r"(.*[ _-])?((licen[cs]e|number)?plates?|licen[cs]es?|lp)", "face": r"(.*[ _-])?faces?"}
-_VEHICLE_CLASSES = {"vehicle": r"(car|truck|van|vehicle)s?|bus(es)?"}
 
 
 @dataclass(frozen=True)
@@ -96,12 +93,12 @@ class Detectors:
         settings = self.workspace.settings
         weights = detector_weights(self.workspace, "detectors.plate", settings.detectors.plate)
         confidence, detail = settings.privacy.mask_confidence, settings.privacy.detail
-        return Detector(weights, self.compute, _PLATE_CLASSES, confidence, USUAL_SIDE, detail)
+        return Detector(weights, self.compute, PLATE_CLASSES, confidence, USUAL_SIDE, detail)
 
     @cached_property
     def vehicle(self) -> Detector:
         weights = detector_weights(self.workspace, "detectors.vehicle", self.workspace.settings.detectors.vehicle)
-        return Detector(weights, self.compute, _VEHICLE_CLASSES, VEHICLE_CONFIDENCE, USUAL_SIDE // 2, USUAL_SIDE)
+        return Detector(weights, self.compute, VEHICLE_CLASSES, VEHICLE_CONFIDENCE, USUAL_SIDE // 2, USUAL_SIDE)
 
     @property
     def screening_fingerprint(self) -> str:

@@ -1,8 +1,6 @@
 """From a detector's dataset to its trained weights. torch is imported only when there is training to do."""
 
-import errno
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,12 +8,14 @@ from pathlib import Path
 from carview.dataset.detector_set import DetectorSet
 from carview.dataset.source import Source
 from carview.detection.checkpoints import Checkpoint
+from carview.detection.class_names import renamed
 from carview.detection.detectors import Detectors
 from carview.detection.registered import WEIGHTS_FILE
 from carview.detection.scratch import lay_out, scratch_folder
 from carview.detection.start import choose_start
 from carview.errors import CarviewError, InputError, SetupError
 from carview.storage.places import fingerprint
+from carview.storage.space import FullDiskError, explaining_full_disk
 from carview.storage.store import NotBuiltError, Output, Version
 from carview.training.device import Compute
 from carview.workspace import Workspace
@@ -57,6 +57,8 @@ class DetectorTraining(Source):
     def start(self) -> Version:
         try:
             return choose_start(self.workspace, self.name, self.last_good())
+        except FullDiskError:
+            raise
         except SetupError as error:
             # Nothing else needs this model, so it must not stop the run.
             raise InputError(f"{self.labelled.folder} cannot start its training. {error}") from error
@@ -80,7 +82,7 @@ class DetectorTraining(Source):
                 output = train_yolo(
                     folder, classes, folder / start_file, recipe, device=device, checkpoint=checkpoint, say=self.say
                 )
-            except CarviewError as error:
+            except InputError as error:
                 raise InputError(f"{self.labelled.folder}: {error}") from error
             return Output(output.files, {**output.summary, "start": start.summary["name"]})
 
@@ -90,7 +92,7 @@ class DetectorTraining(Source):
         if store.planning:
             return step(_not_built)
         # The folder's lock is taken first, so that a second run waits for the first one's model and trains none.
-        with self._explaining_a_full_disk(), scratch_folder(self.workspace.home, self.name) as folder:
+        with explaining_full_disk(self.workspace.home), scratch_folder(self.workspace.home, self.name) as folder:
             model = step(lambda: build(folder))
             checkpoint.remove()
         return model
@@ -99,25 +101,13 @@ class DetectorTraining(Source):
         """What a person should know about the start."""
         start, training = self.start.summary, self.workspace.settings.detector_training
         folder, setting = self.labelled.folder, training.start_setting(self.name)
-        kept = {name.casefold() for name in self.labelled.classes}
-        if lost := [name for name in start["classes"] if name.casefold() not in kept]:
+        classes = self.labelled.classes
+        if lost := [name for name in renamed(start["classes"], classes) if name not in classes]:
             listed = ", ".join(lost[:8]) + ", …" * (len(lost) > 8)
             return [f"{folder}: {start['name']} finds {listed}, which classes.txt lacks, so the new model will not."]
         if not start["classes"] and not training.recipe(self.name).start:
             return [f"{folder}: trained from scratch. Pretrained weights in {setting} need far fewer pictures."]
         return []
-
-    @contextmanager
-    def _explaining_a_full_disk(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-                raise
-            raise InputError(
-                f"{self.labelled.folder}: the disk is full. Free some space for {self.workspace.home} and "
-                f"{self.workspace.store.root}, and run again: training carries on from its last whole epoch."
-            ) from error
 
 
 def _not_built() -> Output:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 from collections.abc import Callable
 from copy import copy, deepcopy
 from pathlib import Path
@@ -11,8 +12,9 @@ import torch
 from ultralytics.models.yolo.detect import DetectionTrainer, DetectionValidator
 from ultralytics.utils import SETTINGS
 
+from carview.detection.class_names import renamed
 from carview.detection.yolo import load_yolo
-from carview.errors import CarviewError
+from carview.errors import InputError, explain
 
 # Or the trainer would import each of these that is installed.
 SETTINGS.update(dict.fromkeys(("clearml", "comet", "dvc", "mlflow", "raytune", "tensorboard", "wandb"), False))
@@ -58,6 +60,9 @@ class Trainer(DetectionTrainer):
 
     def setup_model(self) -> None:
         weights: Any = load_yolo(self._start).model if self._start.suffix == ".pt" else None
+        if weights:
+            # ultralytics carries over what was learnt about a class only if its name is the same.
+            weights.names = dict(enumerate(renamed(list(weights.names.values()), self._classes)))
         self.model = self.get_model(weights.yaml if weights else json.loads(self._start.read_bytes()), weights, False)
         if self.device.type == "cpu":
             # ultralytics keeps this layout for CUDA, but a CPU trains faster with it too.
@@ -67,13 +72,13 @@ class Trainer(DetectionTrainer):
         return _Validator(self.test_loader, save_dir=self.save_dir, args=copy(self.args))
 
     def validate(self) -> Any:
-        if not (loss := sum(self.tloss.values())).isfinite():
-            raise CarviewError(
+        if not math.isfinite(loss := float(sum(self.tloss.values()))):
+            raise InputError(
                 f"training diverged in epoch {self.epoch + 1}. Lower learning_rate from {self.args.lr0:g}."
             )
         metrics, fitness = super().validate()
         scores = {name: metrics[f"metrics/{name}(B)"] for name in ("mAP50", "mAP50-95")}
-        self.history.append({"epoch": self.epoch + 1, "train_loss": float(loss), **scores})
+        self.history.append({"epoch": self.epoch + 1, "train_loss": loss, **scores})
         if fitness == self.best_fitness:
             self._best = deepcopy(self.ema.ema).half().state_dict()
         return metrics, fitness
@@ -91,9 +96,16 @@ class Trainer(DetectionTrainer):
         return _saved({**parts, "updates": self.ema.updates, "best": self._best, "history": self.history})
 
     def resume_training(self, ckpt: Any) -> None:
-        if not self._checkpoint:
-            return
-        state = torch.load(io.BytesIO(self._checkpoint), map_location="cpu", weights_only=True)
+        try:
+            if self._checkpoint:
+                self._restore(torch.load(io.BytesIO(self._checkpoint), map_location="cpu", weights_only=True))
+        except Exception as error:
+            raise InputError(
+                f"training cannot carry on from its checkpoint ({explain(error).splitlines()[0][:80]}). "
+                "Delete caches/checkpoints in the storage folder to start again from the first epoch."
+            ) from error
+
+    def _restore(self, state: dict[str, Any]) -> None:
         for saved, group in zip(state["optimizer"]["param_groups"], self.optimizer.param_groups, strict=True):
             # The run may go on with another device, which has other kernels.
             saved["fused"] = group["fused"]
@@ -112,7 +124,8 @@ class Trainer(DetectionTrainer):
     def score(self, split: str) -> dict[str, Any]:
         """mAP over all classes, and for each class that the split has boxes of."""
         pictures = str(self._folder / "images" / split)
-        self.validator.dataloader = self.get_dataloader(pictures, self.batch_size, rank=-1, mode="val")
+        # Batches as large as in each epoch's validation, since a batch decides how its pictures are padded.
+        self.validator.dataloader = self.get_dataloader(pictures, 2 * self.batch_size, rank=-1, mode="val")
         self.validator(self)
         self.validator.dataloader.close()
         found = self.validator.metrics.box
