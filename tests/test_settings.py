@@ -20,6 +20,16 @@ def test_a_variable_overrides_one_setting_and_leaves_its_neighbour(tmp_path, mon
     assert load_settings(tmp_path).detectors.model_dump() == {"plate": "c.pt", "vehicle": "b.pt"}
 
 
+def test_a_detector_s_own_settings_come_before_the_shared_ones(tmp_path, monkeypatch):
+    own = "[detector_training.by_name.Night-Plates]\nepochs = 5\nseed = 7"
+    (tmp_path / "carview.toml").write_text(f"[detector_training]\nepochs = 9\nbatch_size = 4\n{own}")
+    monkeypatch.setenv("CARVIEW_DETECTOR_TRAINING__BY_NAME__NIGHT_PLATES__EPOCHS", "3")
+    training = load_settings(tmp_path).detector_training
+    night, other = training.recipe("Night-Plates"), training.recipe("aerial")
+    assert (night.epochs, night.seed, night.batch_size) == (3, 7, 4)
+    assert (other.epochs, other.seed, other.batch_size) == (9, 0, 4)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_the_file_reads_as_windows_editors_save_it(tmp_path, encoding):
     (tmp_path / "carview.toml").write_bytes("inputs = 'vidéos'\r\n".encode(encoding))

@@ -67,7 +67,9 @@ def test_the_mlflow_run_names_its_dataset_and_sources(finished_home):
 
 def test_dagster_has_a_data_version_and_metadata_for_every_asset(finished_home):
     with open_instance(Workspace.open(finished_home)) as instance:
-        for key in defs.resolve_asset_graph().get_all_asset_keys():
+        graph = defs.resolve_asset_graph()
+        # This workspace trains no detector.
+        for key in graph.get_all_asset_keys() - graph.asset_keys_for_group("detectors"):
             materialization = instance.get_latest_materialization_event(key).asset_materialization
             assert materialization.tags["dagster/data_version_is_user_provided"] == "true"
             assert len(materialization.metadata) >= 2

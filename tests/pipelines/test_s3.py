@@ -7,6 +7,7 @@ from carview.status import workspace_status
 from carview.storage.places import locate
 from carview.workspace import Workspace
 from tests.conftest import write_settings
+from tests.detector_sets import add_detector_set, write_recipe
 from tests.pipelines.conftest import run
 
 
@@ -21,6 +22,9 @@ def s3(monkeypatch):
     bucket = fsspec.filesystem("s3", use_listings_cache=False)
     bucket.mkdir("cars")
     yield bucket
+    # moto keeps its buckets for the whole process, and fsspec its connection to the server that is about to stop.
+    bucket.rm("cars", recursive=True)
+    bucket.clear_instance_cache()
     server.stop()
 
 
@@ -42,3 +46,14 @@ def test_the_graph_on_s3_builds_the_same_dataset_as_on_disk(s3, finished_home, t
 
     s3.rm_file("cars/in/walkarounds/polo.mp4")
     assert run(home, until_dataset=True).ran == ["dataset"]
+
+
+def test_a_detector_trains_from_s3_and_leaves_no_checkpoint_there(s3, tmp_path):
+    folder = add_detector_set(tmp_path / "set")
+    for path in filter(lambda path: path.is_file(), folder.rglob("*")):
+        s3.pipe_file(f"cars/yolo/detectors/cars/{path.relative_to(folder).as_posix()}", path.read_bytes())
+    home = write_recipe(tmp_path / "home", more="storage = 's3://cars/trained'")
+    assert run(home, "s3://cars/yolo").errors == []
+    assert workspace_status(Workspace.open(home))["models"]["detector-cars"]["version"] == 1
+    assert s3.find("cars/trained/caches/checkpoints") == []
+    assert run(home).ran == []
