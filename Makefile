@@ -1,15 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test lint constraints
+.PHONY: install demo test lint constraints demo-detector
 
 install: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "carview needs Python 3.11 or newer: make PYTHON=python3.11")'
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+demo: install
+	$(BIN)/carview demo
 
 test: install
 	$(BIN)/python -m pytest
@@ -19,6 +22,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# About an hour on 2 cores.
+demo-detector: install
+	$(BIN)/python -m pipelines.demo_detector build/demo-detector
 
 # Pins what .venv holds. CUDA's libraries are left to torch, which pins them for each platform.
 constraints:

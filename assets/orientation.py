@@ -1,5 +1,6 @@
 """The orientation model: trained, scored and registered."""
 
+from contextlib import suppress
 from typing import Any
 
 import dagster as dg
@@ -7,7 +8,7 @@ import dagster as dg
 from assets.dataset import vehicle_split
 from assets.photos import evaluation_sets
 from assets.reporting import explained, materialized, picture, table
-from carview.detection.detectors import Detectors
+from carview.detection.detectors import Detectors, RendersOnlyError
 from carview.media.charts import error_curve, training_curve
 from carview.orientation.metrics import describe
 from carview.orientation.registration import register
@@ -73,8 +74,10 @@ def cross_dataset_evaluation(
     metadata = _scores(registry, model, evaluation)
     if evaluation.summary["scores"]:
         # Evaluation photos leave only on this sheet, so only its candidates are searched for plates.
-        sample = screen_photos(detectors, spread(evaluation.table(), 2 * TILES), "Masking a sample")
-        metadata["contact_sheet"] = picture(contact_sheet(workspace.store, sample))
+        # The demo's detector may not mask them, which costs the sheet and not the scores.
+        with suppress(RendersOnlyError):
+            sample = screen_photos(detectors, spread(evaluation.table(), 2 * TILES), "Masking a sample")
+            metadata["contact_sheet"] = picture(contact_sheet(workspace.store, sample))
     return materialized(evaluation, **metadata, notices=" ".join(evaluation.summary["notices"]) or None)
 
 

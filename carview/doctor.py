@@ -77,8 +77,10 @@ def _device(compute: Compute) -> str:
 
 
 def _detector(detector: Detector) -> str:
-    detector.detect(Image.new("RGB", (640, 480)))
-    return f"{detector.weights.name} finds {', '.join(detector.labels)}"
+    detector.detect(Image.new("RGB", (640, 480)), is_render=True)
+    return (
+        f"{detector.weights.name} finds {', '.join(detector.labels)}{', in renders only' * detector.knows_only_renders}"
+    )
 
 
 def _start(training: DetectorTraining) -> str:

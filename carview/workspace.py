@@ -1,6 +1,7 @@
 """A workspace: its settings, its store, and its inputs as they were when first listed."""
 
 import os
+import tempfile
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from upath import UPath
 from carview.errors import CarviewError
 from carview.settings import FILE_NAME, Settings, commented_defaults, load_settings
 from carview.storage.inputs import InputFile, list_files
-from carview.storage.places import locate
+from carview.storage.places import locate, write_whole
 from carview.storage.store import Store
 from carview.storage.weights import Weights, resolve_weights
 from carview.walkaround.label_tables import LabelTables
@@ -45,22 +46,27 @@ class Workspace:
     def exists(self) -> bool:
         return (self.home / FILE_NAME).exists()
 
+    @property
+    def written_places(self) -> list[Path]:
+        """The folders on this machine that a run writes to."""
+        return [place for place in (self.home, self.store.root, Path(tempfile.gettempdir())) if isinstance(place, Path)]
+
     def create(self) -> None:
         """Add whatever a workspace lacks, and change nothing that it has."""
         for part in INPUT_PARTS:
             (self.home / "inputs" / part).mkdir(parents=True, exist_ok=True)
         if not self.exists:
-            (self.home / FILE_NAME).write_text(commented_defaults(), "utf-8")
-        if isinstance(self.store.root, Path) and not self.store.root.exists():
+            write_whole(self.home / FILE_NAME, commented_defaults().encode())
+        if isinstance(self.store.root, Path) and not (self.store.root.exists() and any(self.store.root.iterdir())):
             # The store holds unmasked pictures, so git and other accounts on the machine are kept out.
             self.store.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (self.store.root / ".gitignore").write_text("*\n")
+            write_whole(self.store.root / ".gitignore", b"*\n")
 
     def remember_inputs(self) -> None:
         """Have later commands use these inputs unless they are told otherwise."""
         # Relative if they lie inside the workspace, so that they move with it.
         inputs = str(self.inputs).removeprefix(f"{self.home}{os.sep}")
-        (self.home / _LAST_INPUTS).write_text(f"{inputs}\n", "utf-8")
+        write_whole(self.home / _LAST_INPUTS, f"{inputs}\n".encode())
 
     def planning(self) -> Self:
         """This workspace with a store that builds nothing, and the same listing."""

@@ -47,6 +47,14 @@ def _workspace(inputs: str | None = None, *, must_exist: bool = False) -> "Works
 
 
 @app.command()
+def demo() -> None:
+    """Render sample videos and run the whole graph on them, in a workspace of its own."""
+    from pipelines.demo import run_demo
+
+    raise typer.Exit(0 if run_demo() else 1)
+
+
+@app.command()
 def init() -> None:
     """Create a workspace with a commented carview.toml."""
     workspace = _workspace()
@@ -79,10 +87,8 @@ def run(
 ) -> None:
     """Bring every asset up to date. Later commands remember --inputs."""
     from carview.detection.detectors import Detectors
-    from carview.status import champion_status, dataset_status, detector_models
     from carview.training.device import Compute
-    from carview.training.registry import Registry
-    from pipelines.printing import abridged, print_detectors, print_results
+    from pipelines.printing import print_report
     from pipelines.run import Runner
 
     workspace = _workspace(inputs)
@@ -93,15 +99,7 @@ def run(
         return
     with showing_progress():
         report = runner.run()
-    if not report.ran:
-        print("Everything is up to date.")
-    print_results(dataset_status(workspace), champion_status(Registry(workspace)))
-    print_detectors(detector_models(workspace))
-    sys.stdout.flush()
-    for notice in report.notices:
-        console.print(f"Note: {notice}", style="yellow")
-    for error in abridged(report.errors):
-        console.print(f"Error: {error}", style="red")
+    print_report(workspace, report)
     raise typer.Exit(1 if report.errors else 0)
 
 

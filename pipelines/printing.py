@@ -1,16 +1,36 @@
-"""A workspace's status as text."""
+"""A workspace's status, and a run's outcome, as text."""
 
-from typing import Any
+import sys
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.table import Table
 
 from carview.orientation.metrics import describe
+from carview.progress import console
+from carview.status import champion_status, dataset_status, detector_models
+from carview.training.registry import Registry
+from carview.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pipelines.run import Report
 
 # As wide as the text needs when it goes to a file or a pipe.
 _output = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _output.width = _output.width if _output.is_terminal else 200
 _KINDS = {"videos": "walkarounds", "photo_sets": "photos", "evaluation_sets": "evaluation", "detectors": "detectors"}
+
+
+def print_report(workspace: Workspace, report: "Report") -> None:
+    if not report.ran:
+        print("Everything is up to date.")
+    print_results(dataset_status(workspace), champion_status(Registry(workspace)))
+    print_detectors(detector_models(workspace))
+    sys.stdout.flush()
+    for notice in report.notices:
+        console.print(f"Note: {notice}", style="yellow")
+    for error in abridged(report.errors):
+        console.print(f"Error: {error}", style="red")
 
 
 def print_sources(status: dict[str, Any]) -> None:

@@ -17,6 +17,7 @@ from carview.detection.registered import awaited_detectors
 from carview.detection.steps import DetectorTraining
 from carview.errors import CarviewError, SetupError
 from carview.progress import console, track
+from carview.storage.space import explaining_full_disk, refuse_full_disk
 from carview.training.registry import Registry
 from carview.walkaround.steps import Walkaround
 from pipelines import jobs
@@ -56,6 +57,10 @@ class Runner:
         return lines + [f"{work.label}: {reason}" for work in last if (reason := plan.reason_to_run(work))]
 
     def run(self) -> Report:
+        with explaining_full_disk(*self.detectors.workspace.written_places):
+            return self._run()
+
+    def _run(self) -> Report:
         workspace = self.detectors.workspace
         workspace.create()
         self._check_inputs()
@@ -156,6 +161,9 @@ class Runner:
             config, instance, partition_key=work.partition, raise_on_error=False
         )
         messages = [_failure_message(work, event) for event in result.get_step_failure_events()]
+        if not result.success:
+            # Every later run would fail on it too.
+            refuse_full_disk(" ".join(messages), *self.detectors.workspace.written_places)
         if not result.success and not messages:
             raise CarviewError(f"The run of {work.label} was stopped between steps. `carview ui` shows its log.")
         return messages

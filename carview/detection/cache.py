@@ -26,7 +26,9 @@ def box_of(row: dict[str, Any]) -> Box | None:
 
 
 @contextmanager
-def cached_detections(store: Store, detector: Detector, video: str | None = None) -> Iterator[CachedDetect]:
+def cached_detections(
+    store: Store, detector: Detector, video: str | None = None, *, is_render: bool = False
+) -> Iterator[CachedDetect]:
     """Gives `detect(key, load_picture)`. The key is a timestamp of the `video` with that hash, or a photo's hash."""
     key_column: dict[str, Any] = {"timestamp": pl.Int64} if video else {"picture": pl.String}
     schema = pl.Schema({**key_column, "detections": DETECTIONS})
@@ -41,7 +43,7 @@ def cached_detections(store: Store, detector: Detector, video: str | None = None
 
     def detect(key: int | str, load_picture: Callable[[], Image.Image]) -> list[Detection]:
         if key not in known:
-            known[key] = as_rows(detector.detect(load_picture()))
+            known[key] = as_rows(detector.detect(load_picture(), is_render=is_render))
             unsaved.append(dict(zip(schema, (key, known[key]), strict=True)))
             if len(unsaved) >= ROWS_PER_FILE:
                 save()

@@ -11,15 +11,20 @@ from PIL import Image
 from carview.detection.boxes import Box, Detection, Network
 from carview.detection.class_names import PLATE_CLASSES, VEHICLE_CLASSES
 from carview.detection.registered import detector_weights
-from carview.errors import explain
+from carview.errors import SetupError, explain
+from carview.render_marks import RENDERED_PLATE
 from carview.storage.places import fingerprint
-from carview.storage.weights import Weights
+from carview.storage.weights import Weights, where
 from carview.training.device import Compute
 from carview.workspace import Workspace
 
 REVISION = 1
 USUAL_SIDE = 640
 VEHICLE_CONFIDENCE = 0.5
+
+
+class RendersOnlyError(SetupError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,17 @@ class Detector:
         sides = self.smallest_side, self.largest_side
         return fingerprint(REVISION, self.weights.digest, self.classes, self.confidence, sides)
 
-    def detect(self, picture: Image.Image) -> list[Detection]:
+    @property
+    def knows_only_renders(self) -> bool:
+        return RENDERED_PLATE in self.network.classes
+
+    def detect(self, picture: Image.Image, *, is_render: bool = False) -> list[Detection]:
+        if self.knows_only_renders and not is_render:
+            raise RendersOnlyError(
+                f"{self.weights.name}: it knows only carview's renders and would miss real plates, so it is not used "
+                "on other videos or on photos. Give those a workspace of their own, with `carview init` and another "
+                f"CARVIEW_HOME, or name another model in {where(self.weights.setting)}."
+            )
         # Asked first, so that a model with the wrong classes is refused even where it finds nothing.
         labels = self.labels
         side = math.ceil(min(max(self.smallest_side, *picture.size), self.largest_side) / 32) * 32

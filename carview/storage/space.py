@@ -1,5 +1,6 @@
 """One message for a full disk, whichever library runs into it."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -21,7 +22,7 @@ class FullDiskError(SetupError):
 
 def refuse_full_disk(failure: str, *places: Path) -> None:
     """Raise if the text of a `failure` to write to one of `places` comes from a full disk."""
-    free = {place: shutil.disk_usage(next(filter(Path.exists, [place, *place.parents]))).free for place in places}
+    free = {place: _free_bytes(place.absolute()) for place in places}
     fullest = min(free, key=free.__getitem__)
     if _SIGNS.search(failure) or free[fullest] < _AS_GOOD_AS_FULL:
         raise FullDiskError(f"{fullest}: its disk is full. Free some space and run again: finished work is kept.")
@@ -34,5 +35,9 @@ def explaining_full_disk(*places: Path) -> Iterator[None]:
     except FullDiskError:
         raise
     except Exception as error:
-        refuse_full_disk("".join(format_exception(error, limit=0)), *(place.absolute() for place in places))
+        refuse_full_disk("".join(format_exception(error, limit=0)), *places)
         raise
+
+
+def _free_bytes(place: Path) -> int:
+    return shutil.disk_usage(next(filter(os.path.exists, [place, *place.parents]))).free

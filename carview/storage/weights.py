@@ -8,6 +8,7 @@ from pathlib import Path
 from carview.errors import SetupError, explain
 from carview.storage.inputs import hash_files, local_file
 from carview.storage.places import fingerprint
+from carview.storage.space import refuse_full_disk
 from carview.storage.store import NotBuiltError, Store
 
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(/(?P<file>[^@]+))?(@(?P<revision>.+))?")
@@ -77,7 +78,7 @@ def _digest(store: Store, setting: str, path: Path) -> str:
 
 def _download(setting: str, repository: str, file: str | None, revision: str | None) -> tuple[Path, Path]:
     """The revision's folder, and the model within it. A pinned revision in the hub's cache needs no connection."""
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
     try:
         names = [file] if file else _TRANSFORMERS_FILES
@@ -87,6 +88,7 @@ def _download(setting: str, repository: str, file: str | None, revision: str | N
             hf_hub_download(repository, name, revision=snapshot.name)
         return snapshot, first if file else snapshot
     except Exception as error:
+        refuse_full_disk(explain(error), Path(constants.HF_HUB_CACHE))
         raise SetupError(
             f"{repository}: the model could not be downloaded ({explain(error).splitlines()[0].rstrip('.')}). "
             f"Check the name and the connection, or give a local file in {where(setting)}."

@@ -16,6 +16,7 @@ from filelock import FileLock
 
 import carview
 from carview.errors import CarviewError
+from carview.storage.places import write_whole
 from carview.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ class Registry:
                 for table, column in _ARTIFACT_COLUMNS.items():
                     update = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
                     database.execute(update, (f"{before}/", f"{self.artifact_root}/"))
-        marker.write_text(self.artifact_root)
+        write_whole(marker, self.artifact_root.encode())
 
     @property
     def _is_empty(self) -> bool:

@@ -1,6 +1,7 @@
 """The steps from one video to its screened pictures."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -11,10 +12,11 @@ from PIL import Image
 from carview.dataset.likeness import perceptual_hash
 from carview.dataset.source import Source
 from carview.detection.boxes import CORNERS
-from carview.detection.cache import cached_detections
+from carview.detection.cache import CachedDetect, cached_detections
+from carview.detection.detectors import Detector
 from carview.errors import InputError
 from carview.media.photo import decode_photo, encode_jpeg
-from carview.media.video import index_frames, read_frames
+from carview.media.video import index_frames, is_render, read_frames
 from carview.parallel import threaded_map
 from carview.privacy.screening import SCREENING, screen, screening_summary
 from carview.progress import track
@@ -120,7 +122,7 @@ class Walkaround(Source):
         def build() -> Output:
             sample = sample_frames(self.frames.table())
             times, rows = dict(sample.select("timestamp", "time").iter_rows()), []
-            with cached_detections(store, detector, self.content) as detect:
+            with self._detecting(detector) as detect:
                 for timestamp, picture in self._read(sample, "Finding the vehicle"):
                     time, box, look = sight(times[timestamp], picture, detect(timestamp, picture.copy))
                     rows.append((timestamp, time, *(box or [None] * len(CORNERS)), look))
@@ -140,10 +142,7 @@ class Walkaround(Source):
 
         def build() -> Output:
             kept, vehicle_track, rows = self.balanced_frames.table(), VehicleTrack(self.detections.table()), []
-            with (
-                cached_detections(store, detectors.vehicle, self.content) as find_vehicles,
-                cached_detections(store, detectors.plate, self.content) as find_plates,
-            ):
+            with self._detecting(detectors.vehicle) as find_vehicles, self._detecting(detectors.plate) as find_plates:
                 for row, picture in track(threaded_map(load, kept.iter_rows(named=True)), "Finding plates", len(kept)):
                     frame = row["timestamp"], picture.copy
                     vehicle = vehicle_track.box_at(row["time"], picture, partial(find_vehicles, *frame))
@@ -154,6 +153,11 @@ class Walkaround(Source):
         inputs = {"frames": self.balanced_frames, "vehicle": self.detections}
         screening = detectors.screening_fingerprint
         return store.step("anonymized_frames", 1, {**inputs, "screening": screening}, privacy.model_dump(), build)
+
+    def _detecting(self, detector: Detector) -> AbstractContextManager[CachedDetect]:
+        with self.file.open() as stream:
+            is_ours = is_render(stream, self.name)
+        return cached_detections(self.workspace.store, detector, self.content, is_render=is_ours)
 
     def _read(self, frames: pl.DataFrame, description: str) -> Iterator[tuple[int, Image.Image]]:
         with self.file.open() as stream:

@@ -7,36 +7,13 @@ import socket
 import subprocess
 import sys
 import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from threading import Thread
 from urllib.request import Request, urlopen
 
 import pytest
 
+from tests.pipelines.commands import GUARDED_CARVIEW, carview, refusing_hub
 from tests.pipelines.conftest import VIDEOS, free_port, run
 from tests.scenes import add_photos, add_walkaround, draw_car
-
-# Ends the process before it can look up or reach anything but loopback, so that no library can swallow the refusal.
-GUARDED_CARVIEW = """
-import os, sys
-def guard(event, arguments):
-    address = {"socket.connect": arguments[-1:], "socket.getaddrinfo": [arguments]}.get(event, [None])[0]
-    if isinstance(address, tuple) and address[0] not in ("127.0.0.1", "::1", "localhost"):
-        print("called out to", address, file=sys.stderr, flush=True)
-        os._exit(99)
-sys.addaudithook(guard)
-from pipelines.cli import main
-main()
-"""
-
-
-def carview(home, *arguments, **variables):
-    command = [sys.executable, "-c", GUARDED_CARVIEW, *map(str, arguments)]
-    environment = os.environ | {"CARVIEW_HOME": str(home)} | {name: str(value) for name, value in variables.items()}
-    # Some libraries keep quiet by themselves when they see that they are under test.
-    for name in ("CI", "PYTEST_CURRENT_TEST", "PYTEST_VERSION"):
-        environment.pop(name, None)
-    return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
 def test_from_init_to_export_with_no_call_home(tmp_path, tiny_backbone, untrained_yolo):
@@ -97,15 +74,9 @@ def test_a_command_given_too_early_says_what_to_do(tmp_path, arguments, message)
 
 
 def test_a_refused_download_stops_the_run_and_names_the_setting(home):
-    class Refuse(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            self.send_error(403)
-
     add_walkaround(home / "inputs", "golf.mp4", 0)
-    with HTTPServer(("127.0.0.1", 0), Refuse) as hub:
-        Thread(target=hub.serve_forever).start()
-        result = carview(home, "run", HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}", HF_HUB_CACHE=home / "hub")
-        hub.shutdown()
+    with refusing_hub() as endpoint:
+        result = carview(home, "run", HF_ENDPOINT=endpoint, HF_HUB_CACHE=home / "hub")
     assert result.returncode == 1
     assert "Ultralytics/YOLO11: the model could not be downloaded" in result.stderr
     assert "give a local file in the setting detectors.vehicle" in result.stderr

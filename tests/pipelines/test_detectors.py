@@ -22,8 +22,8 @@ from carview.workspace import Workspace
 from pipelines.instance import open_instance
 from pipelines.run import Runner
 from tests.detector_sets import add_detector_set, write_recipe
+from tests.pipelines.commands import carview
 from tests.pipelines.conftest import run
-from tests.pipelines.test_cli import carview
 from tests.scenes import add_photos, draw_car
 
 EPOCHS = 40

@@ -1,0 +1,69 @@
+"""The demo's workspace: rendered videos, their key angles, and settings that name the detector made for them."""
+
+import os
+from pathlib import Path
+
+import polars as pl
+
+from carview.errors import CarviewError
+from carview.media.photo import encode_jpeg
+from carview.progress import track
+from carview.settings import FILE_NAME, commented_defaults
+from carview.storage.places import write_whole
+from carview.synthetic.film import film_walkaround, key_angles
+from carview.synthetic.truth_sheet import truth_sheet
+from carview.workspace import Workspace
+
+DETECTOR = Path(__file__).with_name("demo-detector.pt")
+SEEDS = range(1, 11)
+SIZE = 640, 360
+SECONDS, RATE = 18, 4
+
+_HOME = "carview-demo"
+# Closer than a person would set them, so that the demo's error is the model's own and not the labels'.
+_KEY_STEP = 15
+_OWN_VARIABLES = ("CARVIEW_DEVICE", "CARVIEW_ORIENTATION__", "CARVIEW_MLFLOW__PORT")
+
+
+def open_demo() -> Workspace:
+    """Create the demo's workspace if need be: in `CARVIEW_HOME` unless that holds other work, or else ./carview-demo.
+
+    It clears the variables that would send renders to the user's own storage or MLflow server.
+    """
+    places = [Path(place).expanduser().resolve() for place in (os.environ.get("CARVIEW_HOME"), _HOME) if place]
+    if (home := next(filter(_is_free, places), None)) is None:
+        raise CarviewError(f"{places[-1]} holds files that are not the demo's. Set CARVIEW_HOME to a new folder.")
+    for name in list(os.environ):
+        if name.upper().startswith("CARVIEW_") and not name.upper().startswith(_OWN_VARIABLES):
+            del os.environ[name]
+    if not (home / DETECTOR.name).exists():
+        write_whole(home / DETECTOR.name, DETECTOR.read_bytes())
+    if not (home / FILE_NAME).exists():
+        detectors = f'[detectors]\nplate = "{DETECTOR.name}"\nvehicle = "{DETECTOR.name}"\n\n'
+        write_whole(home / FILE_NAME, commented_defaults().replace("[detectors]\n", detectors).encode())
+    workspace = Workspace.open(home, str(home / "inputs"))
+    workspace.create()
+    return workspace
+
+
+def _is_free(home: Path) -> bool:
+    return not home.exists() or (home / DETECTOR.name).exists() or (home.is_dir() and not any(home.glob("[!.]*")))
+
+
+def render_inputs(workspace: Workspace) -> None:
+    """Add the videos that are missing, with their truth in truth/."""
+    videos, truth, keys = workspace.inputs / "walkarounds", workspace.home / "truth", []
+    for seed in track(SEEDS, "Rendering videos", len(SEEDS)):
+        name = f"car-{seed:02}"
+        video, frames = videos / f"{name}.mp4", truth / f"{name}-frames.csv"
+        if not (video.exists() and frames.exists()):
+            film = film_walkaround(seed, size=SIZE, seconds=SECONDS, rate=RATE)
+            write_whole(truth / f"{name}.jpg", encode_jpeg(truth_sheet(film)))
+            write_whole(truth / f"{name}-objects.csv", film.objects.write_csv(float_precision=2).encode())
+            write_whole(frames, film.frames.write_csv(float_precision=3).encode())
+            write_whole(video, film.video)
+        keys.append(
+            key_angles(pl.read_csv(frames.read_bytes()), _KEY_STEP).select(pl.lit(video.name).alias("video"), pl.all())
+        )
+    if not (table := videos / "key_angles.csv").exists():
+        write_whole(table, pl.concat(keys).write_csv(float_precision=1).encode())
