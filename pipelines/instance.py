@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import dagster as dg
-from filelock import FileLock
 
+from carview.storage.databases import created_whole
 from carview.storage.places import write_whole
 from carview.workspace import Workspace
 
@@ -34,9 +34,7 @@ def dagster_home(workspace: Workspace) -> Path:
 
 def open_instance(workspace: Workspace) -> dg.DagsterInstance:
     home = dagster_home(workspace)
-    home.mkdir(parents=True, exist_ok=True)
-    # Two first runs would both create the schema.
-    with FileLock(home / "create.lock"):
+    with created_whole([home / "history", home / "schedules"]):
         if not (config := home / "dagster.yaml").exists():
             write_whole(config, _CONFIG.encode())
         return dg.DagsterInstance.from_config(str(home))

@@ -12,10 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from filelock import FileLock
-
 import carview
 from carview.errors import CarviewError
+from carview.storage.databases import created_whole
 from carview.storage.places import write_whole
 from carview.workspace import Workspace
 
@@ -61,12 +60,11 @@ class Registry:
     def client(self) -> "MlflowClient":
         from mlflow import MlflowClient
 
-        logging.getLogger("mlflow").setLevel(logging.ERROR)
+        # It logs each error with its traceback, and then raises it.
+        logging.getLogger("mlflow").setLevel(logging.CRITICAL)
         if not self.is_local:
             return MlflowClient(self.uri, self.uri)
-        self._database.parent.mkdir(parents=True, exist_ok=True)
-        # Two first runs would both create the schema.
-        with FileLock(self._database.with_suffix(".lock")):
+        with created_whole([self._database, self._database.with_suffix(".db-journal")]):
             client = MlflowClient(self.uri, self.uri)
             self._follow_move()
         return client

@@ -1,6 +1,8 @@
 import errno
 import os
 import sqlite3
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from carview.errors import SetupError
 from carview.storage.space import FullDiskError, explaining_full_disk
 from carview.training.registry import Registry
 from carview.workspace import Workspace
+from pipelines.instance import open_instance
 from tests.pipelines.conftest import run
 from tests.scenes import add_walkaround
 
@@ -56,3 +59,32 @@ def test_a_full_database_counts_as_a_full_disk_and_other_errors_do_not(tmp_path)
     with pytest.raises(sqlite3.OperationalError), explaining_full_disk(tmp_path):
         database.execute("SELECT * FROM missing")
     database.close()
+
+
+@pytest.mark.parametrize("table", ["daemon_heartbeats", "asset_keys", "job_ticks", "trace_info"])
+def test_a_database_whose_creation_was_cut_short_is_created_again(tmp_path, table):
+    script = """
+import os, sys, sqlalchemy
+from carview.training.registry import Registry
+from carview.workspace import Workspace
+from pipelines.instance import open_instance
+
+@sqlalchemy.event.listens_for(sqlalchemy.Engine, "after_cursor_execute")
+def die(connection, cursor, statement, *_):
+    if statement.split()[:3] == ["CREATE", "TABLE", sys.argv[2]]:
+        os._exit(9)
+
+workspace = Workspace.open(sys.argv[1])
+open_instance(workspace)
+Registry(workspace).client
+"""
+    assert subprocess.run([sys.executable, "-c", script, tmp_path, table]).returncode == 9
+    workspace = Workspace.open(tmp_path)
+    with open_instance(workspace) as instance:
+        assert (instance.get_daemon_heartbeats(), instance.all_asset_keys(), instance.get_ticks("a", "b")) == (
+            {},
+            [],
+            [],
+        )
+    if table == "trace_info":
+        assert [experiment.name for experiment in Registry(workspace).client.search_experiments()] == ["Default"]
