@@ -52,7 +52,7 @@ class DetectorTrainingSettings(DetectorRecipe):
     def start_setting(self, detector: str) -> str:
         """The name of the setting that decides, or would decide, this detector's start."""
         is_shared = self.start and "start" not in self._overrides(detector)
-        return "detector_training.start" if is_shared else f"detector_training.by_name.{detector}.start"
+        return "detector_training.start" if is_shared else f"detector_training.by_name.{_as_variable(detector)}.start"
 
     def unused_names(self, detectors: list[str]) -> list[str]:
         return [name for name in self.by_name if _as_variable(name) not in map(_as_variable, detectors)]

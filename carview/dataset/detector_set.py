@@ -11,7 +11,7 @@ import polars as pl
 from carview.dataset.detector_split import split_detector_pictures
 from carview.dataset.source import Source
 from carview.dataset.stored_photos import DECODED, store_photos
-from carview.dataset.yolo_labels import Label, read_boxes, read_classes
+from carview.dataset.yolo_labels import Doubt, Label, read_boxes, read_classes
 from carview.dataset.yolo_layout import Layout, read_layout
 from carview.errors import InputError
 from carview.parallel import threaded_map
@@ -71,12 +71,12 @@ class DetectorSet(Source):
         by_hash = {picture: files[image] for image, picture in pictures.items()}
         decoded, problems = store_photos(store, by_hash, self.kind, f"Reading {self.name}")
 
-        def read(label: str | None) -> tuple[list[Label], int]:
+        def read(label: str | None) -> tuple[list[Label], set[Doubt]]:
             try:
-                return read_boxes(files[label].read(), f"{self.folder}/{label}", len(classes)) if label else ([], 0)
+                return read_boxes(files[label].read(), f"{self.folder}/{label}", len(classes)) if label else ([], set())
             except InputError as error:
                 problems.append(str(error))
-                return [], 0
+                return [], set()
 
         labels = dict(zip(layout.labels, threaded_map(read, layout.labels.values()), strict=True))
         self._refuse(sorted(problems))
@@ -95,11 +95,11 @@ class DetectorSet(Source):
                 f"{self.folder}: {len(unlabelled):,} pictures without a label file, such as {unlabelled[0]}, "
                 "count as showing nothing."
             )
-        if overhanging := [layout.labels[image] for image, (_, count) in labels.items() if count]:
-            notices.append(
-                f"{self.folder}: boxes in {len(overhanging):,} files, such as {overhanging[0]}, reach well past the "
-                "picture's edge and were cut there. Check that rows give the centre and size, not corners."
-            )
+        for doubt in Doubt:
+            if doubtful := [layout.labels[image] for image, (_, doubts) in labels.items() if doubt in doubts]:
+                notices.append(f"{self.folder}: {len(doubtful):,} files, such as {doubtful[0]}, have {doubt}.")
+        if splits["test"]["pictures"] and not any(splits["test"]["boxes"].values()):
+            notices.append(f"{self.folder}: the test pictures have no boxes, so they are not scored.")
         for split, outcome in {"train": "learned", "validation": "validated"}.items():
             if absent := [name for name, count in splits[split]["boxes"].items() if not count]:
                 notices.append(f"{self.folder}: {split} has no box of {', '.join(absent)}, which cannot be {outcome}.")

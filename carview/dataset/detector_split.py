@@ -1,5 +1,6 @@
 """A detector's split: as its folders give it, or else by groups of pictures that keep the place they first got."""
 
+import re
 from collections import Counter, defaultdict
 
 import polars as pl
@@ -12,7 +13,9 @@ from carview.storage.places import fingerprint
 from carview.storage.row_cache import RowCache
 from carview.storage.store import Store
 
-_GIVEN = {"train": "train", "val": "validation", "valid": "validation", "validation": "validation", "test": "test"}
+_GIVEN = re.compile(
+    r"((?P<train>train(ing)?)|(?P<validation>val(id|idation)?)|(?P<test>test(ing)?))([-_ ]?(\d+|dev|set|data))?"
+)
 _ASSIGNMENTS = pl.Schema({"picture": pl.String, "split": pl.String})
 
 
@@ -20,9 +23,7 @@ def split_detector_pictures(
     store: Store, pictures: pl.DataFrame, folder: str, settings: DatasetSettings
 ) -> tuple[pl.DataFrame, list[str]]:
     """The pictures with a `split` column, and notices."""
-    paths = [subfolders(image) for image in pictures["image"]]
-    given = [_GIVEN.get(path[0]) if path else None for path in paths]
-    sites = [next(iter(path[1:] if split else path), None) for path, split in zip(paths, given, strict=True)]
+    given, sites = zip(*map(_place, pictures["image"]), strict=True)
     table = pictures.with_columns(split=pl.Series(given, dtype=pl.String), site=pl.Series(sites, dtype=pl.String))
     ledger = RowCache(store, f"detector-split-assignments/{fingerprint(folder)}", _ASSIGNMENTS)
     notices, added = [], set()
@@ -31,7 +32,8 @@ def split_detector_pictures(
     else:
         # Whoever gave some of the split has decided about test too.
         shares = {"validation": settings.validation_share, **({} if any(given) else {"test": settings.test_share})}
-        free, stored = table.filter(pl.col("split").ne_missing("test")), set(ledger.read_all().iter_rows())
+        free = table.filter(pl.col("split").ne_missing("test"))
+        stored = set(ledger.read_all().filter(pl.col("split").is_in(["train", *shares])).iter_rows())
         splits, moved = _assign(free, stored, {"train": 1 - sum(shares.values()), **shares})
         added = set(splits.items()) - stored
         assigned = pl.col("picture").replace_strict(splits, default=None, return_dtype=pl.String)
@@ -41,7 +43,7 @@ def split_detector_pictures(
         if free["site"].null_count() == free.height:
             notices.append(
                 f"{folder}: the pictures were split one by one. If several come from one video or site, "
-                "give each its own subfolder, or the scores will be too good."
+                f"the scores will be too good: give each its own subfolder, and delete {store.root / ledger.name}."
             )
 
     for split in ("train", "validation"):
@@ -60,6 +62,13 @@ def split_detector_pictures(
             "are near-duplicates of training pictures, so the scores will be too good."
         )
     return table.drop("site"), notices
+
+
+def _place(image: str) -> tuple[str | None, str | None]:
+    """The split that one of the picture's folders names, and the first of its other folders."""
+    matches = {folder: _GIVEN.fullmatch(folder) for folder in subfolders(image)}
+    splits = (split for match in matches.values() if match for split, word in match.groupdict().items() if word)
+    return next(splits, None), next((folder for folder, match in matches.items() if not match), None)
 
 
 def _assign(

@@ -2,6 +2,7 @@
 
 import math
 import re
+from enum import StrEnum
 from typing import NamedTuple
 
 from carview.errors import InputError
@@ -21,21 +22,33 @@ class Label(NamedTuple):
     height: float
 
 
+class Doubt(StrEnum):
+    OVERHANG = (
+        "boxes that reach well past the picture's edge, and were cut there. "
+        "Check that rows give the centre and size, not corners"
+    )
+    POLYGON = "long rows, which were read as polygons. If they are boxes with keypoints, keep their first five columns"
+
+
 def read_classes(data: bytes, name: str) -> list[str]:
     lines = _lines(data, name)
     if not lines:
         raise InputError(f"{name}: it names no class. Write one name on each line, starting with class 0.")
     numbered = [re.fullmatch(rf"{class_id}[\s:,]+(\S.*)", text) for class_id, text in enumerate(lines.values())]
     classes = [match[1] for match in numbered if match] if all(numbered) else list(lines.values())
+    # Pasted from a data.yaml, or counted from 1: either would give every box the wrong name.
+    is_misnumbered = len(lines) > 1 and all(re.match(rf"{n}[\s:,]+\S", text) for n, text in enumerate(classes, 1))
+    if is_misnumbered or any(re.match(r"(names|nc)\s*:", text) for text in classes):
+        raise InputError(f"{name}: it holds more than the names. Write one name on each line, starting with class 0.")
     for position, (line, text) in enumerate(zip(lines, classes, strict=True)):
         if text.casefold() in map(str.casefold, classes[:position]):
             raise InputError(f"{name}, line {line}: {text} is named twice. Give each class its own name.")
     return classes
 
 
-def read_boxes(data: bytes, name: str, classes: int) -> tuple[list[Label], int]:
-    """Each distinct box, cut to the picture, and how many reached well past its edge."""
-    labels, overhanging = [], 0
+def read_boxes(data: bytes, name: str, classes: int) -> tuple[list[Label], set[Doubt]]:
+    """Each distinct box, cut to the picture, and what a person should check about them."""
+    labels, doubts = [], set()
     for line, text in _lines(data, name).items():
         try:
             class_id, corners = _parse(text, classes)
@@ -46,8 +59,11 @@ def read_boxes(data: bytes, name: str, classes: int) -> tuple[list[Label], int]:
         except ValueError as error:
             raise InputError(f"{name}, line {line}: {error}.") from None
         labels.append(label)
-        overhanging += not all(map(_is_share, corners))
-    return sorted(set(labels)), overhanging
+        if not all(map(_is_share, corners)):
+            doubts.add(Doubt.OVERHANG)
+        if len(text.split()) > len(Label._fields):
+            doubts.add(Doubt.POLYGON)
+    return sorted(set(labels)), doubts
 
 
 def _lines(data: bytes, name: str) -> dict[int, str]:

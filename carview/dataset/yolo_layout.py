@@ -1,7 +1,7 @@
 """Which files of a folder in YOLO format are pictures, which are their labels, and which names the classes."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -23,7 +23,7 @@ def subfolders(picture: str) -> list[str]:
     return (_key(picture, "images") or "").split("/")[:-1]
 
 
-def read_layout(names: Iterable[str], folder: str) -> Layout:
+def read_layout(names: Collection[str], folder: str) -> Layout:
     layout = Layout()
     pictures: dict[str, str] = {}
     labels: dict[str, str] = {}
@@ -47,6 +47,14 @@ def read_layout(names: Iterable[str], folder: str) -> Layout:
     if not pictures:
         layout.problems.append(f"{folder}/images: it holds no pictures. Put them there, and their labels in labels/.")
         return layout
+    texts = {name.casefold() for name in names} - set(map(str.casefold, layout.class_lists))
+    layout.problems += [
+        f"{folder}/{name}: its label file lies beside it. Put pictures in images/, and their labels in labels/."
+        for name in names
+        if is_photo(name)
+        and not layout.labels.get(name)
+        and str(PurePosixPath(name.casefold()).with_suffix(".txt")) in texts
+    ]
     if len(unlabelled) > len(pictures) / 2:
         layout.problems.append(
             f"{folder}: {len(unlabelled):,} of {len(pictures):,} pictures have no label file, such as {unlabelled[0]}. "

@@ -52,7 +52,11 @@ def detector_weights(workspace: Workspace, setting: str, value: str) -> Weights:
             raise weights.error(f"its weights could not be fetched from MLflow ({cause})") from error
         # Detections are stored under the digest, so other weights must never pass for these.
         if fingerprint(content_hash(path.read_bytes())) != pin["digest"]:
-            raise weights.error("MLflow now holds other weights under this version than when it was first used")
+            raise SetupError(
+                f"{value}: MLflow now holds other weights under this version than when it was first used. Name another "
+                f"model in {where(setting)}, or delete {workspace.store.root / _pin_name(workspace, value)}.json to "
+                "take the new ones."
+            )
         return path
 
     weights = Weights(value, setting, pin["digest"], fetch)
@@ -79,8 +83,11 @@ def stored_model(workspace: Workspace, setting: str, value: str) -> Version | No
 def pin_version(workspace: Workspace, version: "ModelVersion") -> dict[str, Any]:
     """Keep what identifies the version, so that later runs need not ask MLflow."""
     pin = {"name": model_uri(version), "digest": version.tags[DIGEST_TAG], "model": version.tags[FINGERPRINT_TAG]}
-    if not workspace.store.planning:
-        workspace.store.update_record(_pin_name(workspace, pin["name"]), pin, step="registered_detector")
+    store, name = workspace.store, _pin_name(workspace, pin["name"])
+    # A registry that was emptied counts from 1 again, which must not swap the weights under a setting.
+    is_in_use = pin["name"] in dict(workspace.settings.detectors).values() and store.read_record(name)
+    if not store.planning and not is_in_use:
+        store.update_record(name, pin, step="registered_detector")
     return pin
 
 

@@ -86,3 +86,17 @@ def test_the_aerial_stills_hold_the_boxes_that_their_makers_counted(shared, fold
     folder.symlink_to(shared / "data" / "drone" / "stills")
     sizes = build(folder).summary["splits"].values()
     assert [sum(size["boxes"][name] for size in sizes) for name in ("car", "bus", "truck")] == [2384, 75, 5]
+
+
+def test_a_given_split_is_known_by_its_usual_names_at_any_depth(folder):
+    add_detector_set(folder, {"train2017": [0, 1], "bonn/val2017": [2], "testing": [3], "test-dev": [4], "valley": [5]})
+    given = {"train2017": "train", "bonn": "validation", "testing": "test", "test-dev": "test", "valley": "train"}
+    assert dict(by_subfolder(folder)) == given
+
+
+def test_pictures_moved_into_train_are_no_longer_tested(folder):
+    add_detector_set(folder, {"": range(10)})
+    assert "test" in splits(folder).values()
+    shutil.rmtree(folder)
+    add_detector_set(folder, {"train": range(10)})
+    assert set(splits(folder).values()) == {"train", "validation"}

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from carview.dataset.yolo_labels import Label, read_boxes, read_classes
+from carview.dataset.yolo_labels import Doubt, Label, read_boxes, read_classes
 from carview.dataset.yolo_layout import read_layout
 from carview.errors import InputError
 
@@ -21,12 +21,12 @@ BOX = Label(1, 0.5, 0.25, 0.2, 0.1)
     ],
 )
 def test_a_box_reads_the_same_however_it_was_saved(data):
-    assert read_boxes(data, "a.txt", 2) == ([BOX], 0)
+    assert read_boxes(data, "a.txt", 2)[0] == [BOX]
 
 
 def test_a_box_is_cut_at_the_edge_and_counted_only_if_well_past_it():
-    assert read_boxes(b"0 0.9 0.5 0.21 1.002", "a.txt", 1) == ([Label(0, 0.8975, 0.5, 0.205, 1)], 0)
-    assert read_boxes(b"0 0.9 0.5 0.6 0.2", "a.txt", 1) == ([Label(0, 0.8, 0.5, 0.4, 0.2)], 1)
+    assert read_boxes(b"0 0.9 0.5 0.21 1.002", "a.txt", 1) == ([Label(0, 0.8975, 0.5, 0.205, 1)], set())
+    assert read_boxes(b"0 0.9 0.5 0.6 0.2", "a.txt", 1) == ([Label(0, 0.8, 0.5, 0.4, 0.2)], {Doubt.OVERHANG})
 
 
 @pytest.mark.parametrize(
@@ -53,6 +53,21 @@ def test_a_bad_row_is_named_by_file_line_and_cause(row, cause):
 )
 def test_classes_are_numbered_from_zero(text):
     assert read_classes(text.encode(), "classes.txt") == ["car", "licence plate"]
+
+
+@pytest.mark.parametrize("text", ["names:\n  0: car\n  1: bus", "nc: 1\ncar", "1 car\n2 bus"])
+def test_a_list_that_would_shift_the_classes_is_refused(text):
+    with pytest.raises(InputError, match="more than the names"):
+        read_classes(text.encode(), "classes.txt")
+
+
+def test_a_row_that_may_hold_keypoints_is_doubted():
+    assert read_boxes(b"0 .5 .5 .2 .2 .4 .4 .6 .4 .6 .6 .4 .6", "a.txt", 1)[1] == {Doubt.POLYGON}
+
+
+def test_a_label_beside_its_picture_is_not_taken_for_background():
+    names = ["classes.txt", "images/a.jpg", "labels/a.txt", "images/b.jpg", "images/b.txt", "c.PNG", "c.txt"]
+    assert [problem.partition(":")[0] for problem in read_layout(names, "d").problems] == ["d/images/b.jpg", "d/c.PNG"]
 
 
 def test_a_class_named_twice_is_refused():

@@ -121,3 +121,11 @@ def test_a_photo_is_trained_on_upright(store, tmp_path):
     (written,) = map(Image.open, (tmp_path / "images" / "train").iterdir())
     assert written.size == (96, 64)
     assert plate_pixels(written)[51, 48]
+
+
+def test_test_pictures_without_labels_are_not_scored_as_zero(tmp_path):
+    cars = training(write_recipe(tmp_path, epochs=1))
+    for labels in tmp_path.glob("inputs/detectors/cars/labels/test/*"):
+        labels.unlink()
+    assert list(cars.model.summary["scores"]) == ["validation"]
+    assert "so they are not scored" in " ".join(cars.labelled.dataset.summary["notices"])

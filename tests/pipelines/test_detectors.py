@@ -188,3 +188,13 @@ def test_photos_wait_for_a_version_that_this_run_registers_and_moving_the_pin_tr
     pin(2, "")
     assert Runner(detectors(trained)).run().ran == ["photo sets", "dataset"]
     assert workspace_status(Workspace.open(trained))["models"]["detector-plate"]["used_by"] == ["detectors.plate"]
+
+
+def test_an_emptied_registry_cannot_swap_the_weights_under_a_setting(trained):
+    write_recipe(trained, epochs=1, more=f"[detectors]\nplate = '{URI}'")
+    before = detectors(trained).plate.weights.digest
+    shutil.rmtree(trained / "mlflow")
+    assert carview(trained, "run").returncode == 0
+    assert detectors(trained).plate.weights.digest == before
+    with pytest.raises(SetupError, match="now holds other weights"):
+        detectors(shutil.copytree(trained, trained.with_name("again"))).plate.weights.fetch()

@@ -57,7 +57,9 @@ def train_yolo(
         finally:
             # Lets go of the bar, which then leaves the screen.
             trainer.hooks.clear()
-        scores = {name: trainer.score(name) for name in ("validation", "test") if (folder / "images" / name).exists()}
+        # Published sets often hold back the labels of their test pictures.
+        has_test = any(labels.stat().st_size for labels in folder.glob("labels/test/*.txt"))
+        scores = {name: trainer.score(name) for name in ["validation", *["test"] * has_test]}
         best = max(reversed(trainer.history), key=lambda epoch: epoch["mAP50-95"])
         summary = {"best_epoch": best["epoch"], "device": device.type, "scores": scores}
         return Output({"weights.pt": trainer.weights(), "history": pl.DataFrame(trainer.history)}, summary)
