@@ -11,7 +11,7 @@ from carview.detection.detectors import Detectors
 from carview.orientation.steps import Orientation
 from carview.progress import console, showing_progress
 from carview.status import champion_status
-from carview.synthetic.demo import SEEDS, open_demo, render_inputs
+from carview.synthetic.demo import SEEDS, foreign_variables, open_demo, render_inputs
 from carview.training.device import Compute
 from carview.training.registry import Registry
 from pipelines.printing import print_report
@@ -21,7 +21,7 @@ _CLOSING = """
 The model is {error:.1f}° off on average on {cars} rendered cars that it has never seen. That took {seconds:.0f} s.
 
 Look at the graph, the masked frames and the model:
-  CARVIEW_HOME={home} {carview} ui
+  {cleared}CARVIEW_HOME={home} {carview} ui
 
 Start on your own videos, in a workspace of their own:
   {own}{carview} init
@@ -31,6 +31,7 @@ Start on your own videos, in a workspace of their own:
 def run_demo() -> bool:
     """Whether it finished without an error."""
     start, chosen_home = time.monotonic(), os.environ.get("CARVIEW_HOME")
+    cleared = "".join(f"{name}= " for name in foreign_variables())
     workspace = open_demo()
     compute = Compute(workspace.settings.device)
     console.print(f"Workspace: {workspace.home}")
@@ -51,6 +52,7 @@ def run_demo() -> bool:
         error=champion["scores"]["test"]["cmae"],
         cars=workspace.store.require_current("vehicle_split").summary["vehicles"]["test"],
         seconds=time.monotonic() - start,
+        cleared=cleared,
         home=_typed(workspace.home),
         # `make demo` leaves the environment off the PATH.
         carview="carview" if shutil.which("carview") == sys.argv[0] else _typed(Path(sys.argv[0]).absolute()),

@@ -61,7 +61,11 @@ def print_results(dataset: dict[str, Any] | None, champion: dict[str, Any] | Non
     trained_on = f", trained on dataset {champion['dataset']}" if is_behind else ""
     _output.print(f"Orientation model: version {champion['version']} is champion{trained_on}")
     table = Table(box=None, pad_edge=False, caption="In brackets: 95% intervals over vehicles", caption_justify="left")
+    by_collection = [name for name in champion["scores"] if name.startswith("test/")]
     for name, scores in champion["scores"].items():
+        # The only collection would repeat the row for the whole test set.
+        if by_collection == [name]:
+            continue
         cells = {"set": name, "images": f"{scores['pictures']:,}", **describe(scores)}
         for header in () if table.columns else cells:
             table.add_column(header, overflow="fold")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from carview.detection.detectors import Detectors
+from carview.detection.detectors import Detectors, RendersOnlyError
 from carview.errors import CarviewError, SetupError, explain
 from carview.storage.places import fingerprint
 from carview.storage.store import Version
@@ -62,6 +62,8 @@ class Source(ABC):
         except Exception as error:
             if not isinstance(error, SetupError) and not self.workspace.store.planning:
                 message = str(error) if isinstance(error, CarviewError) else f"{self.name}: {explain(error)}"
+                if isinstance(error, RendersOnlyError):
+                    message = f"{self.name}: {message}"
                 self.workspace.store.write_record(self._state_name, {**self.state(), "error": message})
             raise
 

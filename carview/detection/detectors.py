@@ -11,7 +11,7 @@ from PIL import Image
 from carview.detection.boxes import Box, Detection, Network
 from carview.detection.class_names import PLATE_CLASSES, VEHICLE_CLASSES
 from carview.detection.registered import detector_weights
-from carview.errors import SetupError, explain
+from carview.errors import InputError, explain
 from carview.render_marks import RENDERED_PLATE
 from carview.storage.places import fingerprint
 from carview.storage.weights import Weights, where
@@ -23,8 +23,8 @@ USUAL_SIDE = 640
 VEHICLE_CONFIDENCE = 0.5
 
 
-class RendersOnlyError(SetupError):
-    pass
+class RendersOnlyError(InputError):
+    """Its message lacks the input's name, which a detector does not know."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ class Detector:
     def detect(self, picture: Image.Image, *, is_render: bool = False) -> list[Detection]:
         if self.knows_only_renders and not is_render:
             raise RendersOnlyError(
-                f"{self.weights.name}: it knows only carview's renders and would miss real plates, so it is not used "
-                "on other videos or on photos. Give those a workspace of their own, with `carview init` and another "
-                f"CARVIEW_HOME, or name another model in {where(self.weights.setting)}."
+                f"{self.weights.name} knows only carview's renders, and would miss real plates. Move this to a "
+                "workspace of its own, with another CARVIEW_HOME, or name another model in "
+                f"{where(self.weights.setting)}."
             )
         # Asked first, so that a model with the wrong classes is refused even where it finds nothing.
         labels = self.labels

@@ -19,35 +19,46 @@ SEEDS = range(1, 11)
 SIZE = 640, 360
 SECONDS, RATE = 18, 4
 
+_DETECTORS = f'[detectors]\nplate = "{DETECTOR.name}"\nvehicle = "{DETECTOR.name}"\n'
 _HOME = "carview-demo"
 # Closer than a person would set them, so that the demo's error is the model's own and not the labels'.
 _KEY_STEP = 15
-_OWN_VARIABLES = ("CARVIEW_DEVICE", "CARVIEW_ORIENTATION__", "CARVIEW_MLFLOW__PORT")
+_OWN_VARIABLES = ("CARVIEW_HOME", "CARVIEW_DEVICE", "CARVIEW_ORIENTATION__", "CARVIEW_MLFLOW__PORT")
 
 
 def open_demo() -> Workspace:
     """Create the demo's workspace if need be: in `CARVIEW_HOME` unless that holds other work, or else ./carview-demo.
 
-    It clears the variables that would send renders to the user's own storage or MLflow server.
+    It clears the `foreign_variables`, which would send renders to the user's own storage or MLflow server.
     """
     places = [Path(place).expanduser().resolve() for place in (os.environ.get("CARVIEW_HOME"), _HOME) if place]
     if (home := next(filter(_is_free, places), None)) is None:
         raise CarviewError(f"{places[-1]} holds files that are not the demo's. Set CARVIEW_HOME to a new folder.")
-    for name in list(os.environ):
-        if name.upper().startswith("CARVIEW_") and not name.upper().startswith(_OWN_VARIABLES):
-            del os.environ[name]
+    for name in foreign_variables():
+        del os.environ[name]
+    if not (home / FILE_NAME).exists():
+        write_whole(home / FILE_NAME, commented_defaults().replace("[detectors]\n", f"{_DETECTORS}\n").encode())
     if not (home / DETECTOR.name).exists():
         write_whole(home / DETECTOR.name, DETECTOR.read_bytes())
-    if not (home / FILE_NAME).exists():
-        detectors = f'[detectors]\nplate = "{DETECTOR.name}"\nvehicle = "{DETECTOR.name}"\n\n'
-        write_whole(home / FILE_NAME, commented_defaults().replace("[detectors]\n", detectors).encode())
     workspace = Workspace.open(home, str(home / "inputs"))
     workspace.create()
     return workspace
 
 
+def foreign_variables() -> list[str]:
+    """Those that are set for the user's own work."""
+    return [
+        name
+        for name in os.environ
+        if name.upper().startswith("CARVIEW_") and not name.upper().startswith(_OWN_VARIABLES)
+    ]
+
+
 def _is_free(home: Path) -> bool:
-    return not home.exists() or (home / DETECTOR.name).exists() or (home.is_dir() and not any(home.glob("[!.]*")))
+    """New, empty, or set to the demo's detector, with which it can hold no other work."""
+    if (home / FILE_NAME).exists():
+        return _DETECTORS.encode() in (home / FILE_NAME).read_bytes().replace(b"\r", b"")
+    return not home.is_file() and not any(home.glob("[!.]*"))
 
 
 def render_inputs(workspace: Workspace) -> None:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from carview.dataset.export import export_cfv
 from carview.detection.detectors import Detectors
-from carview.errors import CarviewError, SetupError
+from carview.errors import CarviewError
 from carview.privacy.gate import MASK_COLOUR, releasable, release
 from carview.storage.places import locate
 from carview.synthetic.demo import DETECTOR, open_demo
@@ -65,6 +65,7 @@ def test_the_demo_ends_with_its_figures_and_the_next_commands(demo):
     assert f"{status['dataset']['images']} images" in result.stdout
     assert f"is {status['models']['orientation']['scores']['test']['cmae']:.1f}° off" in result.stdout
     assert re.search(rf"CARVIEW_HOME={re.escape(str(home))} \S+ ui\n", result.stdout)
+    assert "CARVIEW_STORAGE= " in result.stdout
     assert re.search(r"CARVIEW_HOME=my-cars \S+ init\n", result.stdout)
 
 
@@ -96,14 +97,14 @@ def test_the_demos_detector_is_never_used_on_a_users_inputs(copied_demo, tmp_pat
         add_walkaround(copied_demo / "inputs", "golf.mp4", 0)
     else:
         add_photos(copied_demo / "inputs" / "photos" / "dealer", range(2))
-    with pytest.raises(SetupError, match="knows only carview's renders"):
-        run(copied_demo)
+    (error,) = run(copied_demo).errors
+    assert re.match(r"(golf\.mp4|dealer): demo-detector\.pt knows only carview's renders", error)
     assert export_cfv(Workspace.open(copied_demo).store, locate("out", tmp_path)).exported == before
 
 
 def test_the_weights_are_refused_under_another_name_too(tmp_path, monkeypatch):
     monkeypatch.setenv("CARVIEW_DETECTORS__VEHICLE", str(shutil.copyfile(DETECTOR, tmp_path / "best.pt")))
-    with pytest.raises(SetupError, match=r"best\.pt: it knows only.*detectors\.vehicle"):
+    with pytest.raises(CarviewError, match=r"best\.pt knows only.*detectors\.vehicle"):
         Detectors(Workspace.open(tmp_path), Compute("cpu")).vehicle.detect(Image.new("RGB", (64, 64)))
     assert DETECTOR.stat().st_size < 6_000_000
 
@@ -120,10 +121,11 @@ def test_the_demo_never_moves_into_a_folder_that_holds_other_work(tmp_path, monk
     monkeypatch.setattr(os, "environ", os.environ | {"CARVIEW_HOME": str(tmp_path / "mine")})
     monkeypatch.chdir(tmp_path)
     Workspace.open().create()
+    shutil.copy(DETECTOR, tmp_path / "mine")
     before = sorted((tmp_path / "mine").rglob("*"))
     assert open_demo().home == tmp_path / "carview-demo"
     assert sorted((tmp_path / "mine").rglob("*")) == before
 
-    (tmp_path / "carview-demo" / DETECTOR.name).unlink()
+    (tmp_path / "carview-demo" / "carview.toml").write_text("[detectors]\nplate = 'real.pt'\n")
     with pytest.raises(CarviewError, match="holds files that are not the demo's"):
         open_demo()
