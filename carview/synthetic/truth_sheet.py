@@ -5,6 +5,7 @@ import io
 import polars as pl
 from PIL import Image, ImageDraw, ImageFont
 
+from carview.angles import wrap
 from carview.detection.boxes import CORNERS
 from carview.media.video import index_frames, read_frames
 from carview.synthetic.film import PLATE_CORNERS, Film, key_angles
@@ -29,6 +30,6 @@ def truth_sheet(film: Film, columns: int = 4) -> Image.Image:
             else:
                 draw.rectangle([row[name] for name in CORNERS], outline=colour, width=1 + row["is_main"])
         font = ImageFont.load_default(height / 12)
-        draw.text((8, 4), f"{key['angle']:.1f}°", "white", font, stroke_width=2, stroke_fill="black")
+        draw.text((8, 4), f"{wrap(round(key['angle'], 1)):.1f}°", "white", font, stroke_width=2, stroke_fill="black")
         sheet.paste(tile, (position % columns * width, position // columns * height))
     return sheet
