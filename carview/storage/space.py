@@ -1,5 +1,6 @@
 """One message for a full disk, whichever library runs into it."""
 
+import math
 import os
 import re
 import shutil
@@ -39,5 +40,7 @@ def explaining_full_disk(*places: Path) -> Iterator[None]:
         raise
 
 
-def _free_bytes(place: Path) -> int:
-    return shutil.disk_usage(next(filter(os.path.exists, [place, *place.parents]))).free
+def _free_bytes(place: Path) -> float:
+    usage = shutil.disk_usage(next(filter(os.path.exists, [place, *place.parents])))
+    # Some network mounts report no size at all.
+    return usage.free if usage.total else math.inf
