@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from carview.dataset.detector_split import split_detector_pictures
-from carview.dataset.source import Source
+from carview.dataset.source import FolderSource
 from carview.dataset.stored_photos import DECODED, store_photos
 from carview.dataset.yolo_labels import Doubt, Label, read_boxes, read_classes
 from carview.dataset.yolo_layout import Layout, read_layout
@@ -18,7 +18,6 @@ from carview.parallel import threaded_map
 from carview.storage.inputs import InputFile, hash_files
 from carview.storage.places import fingerprint
 from carview.storage.store import Output, Version
-from carview.workspace import Workspace
 
 _BOXES = pl.List(pl.Struct({"class_id": pl.Int32, **dict.fromkeys(Label._fields[1:], pl.Float64)}))
 PICTURES = pl.Schema([("image", pl.String), *DECODED.items(), ("boxes", _BOXES)])
@@ -26,16 +25,8 @@ _MOST_PROBLEMS = 10
 
 
 @dataclass(frozen=True)
-class DetectorSet(Source):
+class DetectorSet(FolderSource):
     kind = "detectors"
-
-    @classmethod
-    def names(cls, workspace: Workspace) -> list[str]:
-        return sorted({name.partition("/")[0] for name in workspace.files[cls.kind] if "/" in name})
-
-    @property
-    def folder(self) -> str:
-        return f"{self.kind}/{self.name}"
 
     @property
     def classes(self) -> list[str]:
@@ -55,8 +46,7 @@ class DetectorSet(Source):
             raise InputError(f"{self.folder}: a detector needs a folder of its own. Move it to {self.kind}/<name>/.")
         if not re.fullmatch(r"[\w.-]+", self.name):
             raise InputError(f"{self.folder}: this cannot name a model. Use only letters, digits, -, _ and full stops.")
-        store, listed = self.workspace.store, self.workspace.files[self.kind].items()
-        files = {name.partition("/")[2]: file for name, file in listed if name.startswith(f"{self.name}/")}
+        store, files = self.workspace.store, self.files
         layout = read_layout(files, self.folder)
         self._refuse(layout.problems)
         used = [*layout.class_lists, *layout.labels, *filter(None, layout.labels.values())]

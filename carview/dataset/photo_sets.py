@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from carview.dataset.photo_labels import LABELS, PhotoLabel, read_labels
-from carview.dataset.source import Source
+from carview.dataset.source import FolderSource
 from carview.dataset.stored_photos import DECODED, store_photos
 from carview.detection.boxes import BOX_COLUMNS, CORNERS
 from carview.errors import InputError
@@ -16,17 +16,12 @@ from carview.privacy.screening import screening_summary
 from carview.storage.inputs import hash_files
 from carview.storage.places import fingerprint
 from carview.storage.store import Output, Version
-from carview.workspace import Workspace
 
 PHOTOS = pl.Schema({"image": pl.String, "angle": pl.Float64, "vehicle": pl.String, **BOX_COLUMNS, **DECODED})
 
 
 @dataclass(frozen=True)
-class LabelledPhotos(Source):
-    @classmethod
-    def names(cls, workspace: Workspace) -> list[str]:
-        return sorted({name.partition("/")[0] for name in workspace.files[cls.kind] if "/" in name})
-
+class LabelledPhotos(FolderSource):
     def labelling_steps(self) -> list[Version]:
         return [self.photos]
 
@@ -36,9 +31,7 @@ class LabelledPhotos(Source):
     @cached_property
     def photos(self) -> Version:
         """The photos that decode and have a usable label, copied into the store."""
-        store, folder = self.workspace.store, f"{self.kind}/{self.name}"
-        listed = self.workspace.files[self.kind].items()
-        files = {name.partition("/")[2]: file for name, file in listed if name.startswith(f"{self.name}/")}
+        store, folder, files = self.workspace.store, self.folder, self.files
         labels, problems = read_labels(files, folder)
         hashes = hash_files(store, folder, [files[label.image] for label in labels], problems)
         labels = [label for label in labels if files[label.image].name in hashes]

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 from carview.detection.detectors import Detectors, RendersOnlyError
 from carview.errors import CarviewError, SetupError, explain
+from carview.storage.inputs import InputFile
 from carview.storage.places import fingerprint
 from carview.storage.store import Version
 from carview.workspace import Workspace
@@ -84,3 +85,22 @@ class Source(ABC):
     @property
     def _state_name(self) -> str:
         return f"state/{self.kind}/{fingerprint(self.name)}"
+
+
+@dataclass(frozen=True)
+class FolderSource(Source):
+    """A source that is one folder of files."""
+
+    @classmethod
+    def names(cls, workspace: Workspace) -> list[str]:
+        return sorted({name.partition("/")[0] for name in workspace.files[cls.kind] if "/" in name})
+
+    @property
+    def folder(self) -> str:
+        return f"{self.kind}/{self.name}"
+
+    @property
+    def files(self) -> dict[str, InputFile]:
+        """By their names within the folder."""
+        listed = self.workspace.files[self.kind].items()
+        return {name.partition("/")[2]: file for name, file in listed if name.startswith(f"{self.name}/")}

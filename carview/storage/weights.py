@@ -68,7 +68,7 @@ def is_one_file(home: Path, value: str) -> bool:
 
 
 def where(setting: str) -> str:
-    return f"the setting {setting} (CARVIEW_{setting.upper().replace('.', '__').replace('-', '_')})"
+    return f"the setting {setting} (CARVIEW_{setting.upper().replace('.', '__')})"
 
 
 def _digest(store: Store, setting: str, path: Path) -> str:

@@ -70,17 +70,17 @@ class _Triangles(NamedTuple):
 
 
 class Renderer:
-    def __init__(self, still: Sequence[Owned], daylight: Daylight, further_textures: Iterable[Array] = ()) -> None:
+    def __init__(self, still: Sequence[Owned], daylight: Daylight, further_textures: Iterable[Array]) -> None:
         """`further_textures` are those of whatever will move through the scene."""
         self._daylight = daylight
         self._atlas = Atlas([*(surface.texture for _, surface in still), *further_textures])
         self._still = self._prepare(still)
 
-    def render(self, camera: Camera, moving: Sequence[Owned] = ()) -> Rendering:
+    def render(self, camera: Camera, moving: Sequence[Owned]) -> Rendering:
         width, height = camera.size
         scale = min(2, max(1, math.sqrt(_DRAWN_PIXELS / (width * height))))
         drawn = replace(camera, size=(round(width * scale), round(height * scale)))
-        groups = [self._still, *([self._prepare(moving)] if moving else [])]
+        groups = self._still, self._prepare(moving)
         triangles = _Triangles(*map(np.concatenate, zip(*(_in_view(group, drawn) for group in groups), strict=True)))
         seen = drawn.to_view(triangles.points)
 

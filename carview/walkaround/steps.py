@@ -155,9 +155,12 @@ class Walkaround(Source):
         return store.step("anonymized_frames", 1, {**inputs, "screening": screening}, privacy.model_dump(), build)
 
     def _detecting(self, detector: Detector) -> AbstractContextManager[CachedDetect]:
+        return cached_detections(self.workspace.store, detector, self.content, is_render=self._is_render)
+
+    @cached_property
+    def _is_render(self) -> bool:
         with self.file.open() as stream:
-            is_ours = is_render(stream, self.name)
-        return cached_detections(self.workspace.store, detector, self.content, is_render=is_ours)
+            return is_render(stream, self.name)
 
     def _read(self, frames: pl.DataFrame, description: str) -> Iterator[tuple[int, Image.Image]]:
         with self.file.open() as stream:

@@ -4,9 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from threading import Thread
 
 import dagster as dg
 import pytest
@@ -22,7 +20,7 @@ from carview.workspace import Workspace
 from pipelines.instance import open_instance
 from pipelines.run import Runner
 from tests.detector_sets import add_detector_set, write_recipe
-from tests.pipelines.commands import carview
+from tests.pipelines.commands import carview, refusing_hub
 from tests.pipelines.conftest import run
 from tests.scenes import add_photos, draw_car
 
@@ -146,17 +144,9 @@ def test_bad_labels_stop_only_their_detector_which_keeps_its_version(trained):
 
 
 def test_a_refused_download_names_the_start_and_the_next_run_carries_on(trained):
-    class Refuse(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            self.send_error(403)
-
     write_recipe(trained, start="someone/cars/best.pt")
-    with HTTPServer(("127.0.0.1", 0), Refuse) as hub:
-        Thread(target=hub.serve_forever).start()
-        result = carview(
-            trained, "run", HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}", HF_HUB_CACHE=trained / "hub"
-        )
-        hub.shutdown()
+    with refusing_hub() as endpoint:
+        result = carview(trained, "run", HF_ENDPOINT=endpoint, HF_HUB_CACHE=trained / "hub")
     assert result.returncode == 1
     assert "someone/cars: the model could not be downloaded" in result.stderr
     assert "give a local file in the setting detector_training.start" in result.stderr
