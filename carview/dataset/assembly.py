@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from carview.dataset.catalog import catalog_entries
+from carview.dataset.published_split import PUBLISHED_SPLIT, published_split
 from carview.dataset.vehicles import group_vehicles
 from carview.parallel import threaded_map
 from carview.privacy.screening import OUTDATED_MASKS, SCREENING, screening_summary
@@ -14,12 +15,16 @@ from carview.walkaround.steps import Walkaround
 
 def build_dataset(store: Store, catalog: Version) -> Version:
     def build() -> Output:
-        pictures = pl.concat(threaded_map(lambda entry: _pictures(store, entry), catalog_entries(catalog)))
+        entries = catalog_entries(catalog)
+        pictures = pl.concat(threaded_map(lambda entry: _pictures(store, entry), entries))
         # A picture that two sources label differently is held if either holds it.
         flag = pl.col("flag").max().over("picture")
         pictures = pictures.with_columns(flag, given_vehicle="vehicle", vehicle=group_vehicles(pictures))
         summary = {**screening_summary(pictures), "vehicles": pictures["vehicle"].n_unique(), **catalog.summary}
-        return Output({"orientation_dataset": pictures}, summary)
+        sets = [store.version("photos", entry["steps"]["photos"]) for entry in entries if "photos" in entry["steps"]]
+        published = [table for photos in sets if (table := published_split(photos)) is not None]
+        files = {PUBLISHED_SPLIT: pl.concat(published)} if published else {}
+        return Output({"orientation_dataset": pictures, **files}, summary)
 
     return store.make_current(store.step("orientation_dataset", 1, {"catalog": catalog}, {}, build))
 

@@ -8,6 +8,7 @@ import polars as pl
 from PIL import Image
 from upath import UPath
 
+from carview.dataset.release import FORMULA_START
 from carview.dataset.split import split_pictures
 from carview.detection.boxes import CORNERS
 from carview.errors import CarviewError
@@ -48,7 +49,7 @@ def export_cfv(store: Store, out: UPath) -> Export:
         "split",
         pl.Series("image_path", paths, pl.String),
         # A spreadsheet would run an id that starts like a formula.
-        pl.col("vehicle").str.replace(r"^([=+\-@\t\r])", "'$1").alias("identity"),
+        pl.col("vehicle").str.replace(f"^({FORMULA_START})", "'$1").alias("identity"),
         pl.col("angle").round(6).cast(pl.String).str.strip_suffix(".0"),
         pl.col(CORNERS).round().cast(pl.Int32),
     )

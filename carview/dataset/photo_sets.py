@@ -6,14 +6,15 @@ from typing import Any
 
 import polars as pl
 
-from carview.dataset.photo_labels import LABELS, PhotoLabel, read_labels
+from carview.dataset.photo_folder import read_folder
+from carview.dataset.photo_labels import LABELS, PhotoLabel
+from carview.dataset.published_split import PUBLISHED_SPLIT, published_table
 from carview.dataset.source import FolderSource
 from carview.dataset.stored_photos import DECODED, store_photos
 from carview.detection.boxes import BOX_COLUMNS, CORNERS
 from carview.errors import InputError
 from carview.privacy.photos import screen_photos
 from carview.privacy.screening import screening_summary
-from carview.storage.inputs import hash_files
 from carview.storage.places import fingerprint
 from carview.storage.store import Output, Version
 
@@ -31,14 +32,12 @@ class LabelledPhotos(FolderSource):
     @cached_property
     def photos(self) -> Version:
         """The photos that decode and have a usable label, copied into the store."""
-        store, folder, files = self.workspace.store, self.folder, self.files
-        labels, problems = read_labels(files, folder)
-        hashes = hash_files(store, folder, [files[label.image] for label in labels], problems)
-        labels = [label for label in labels if files[label.image].name in hashes]
-        pictures = {label.image: hashes[files[label.image].name] for label in labels}
+        store, folder = self.workspace.store, self.folder
+        found = read_folder(store, self.files, folder)
+        labels, pictures, problems = found.labels, found.pictures, found.problems
 
         def build() -> Output:
-            by_hash = {picture: files[image] for image, picture in pictures.items()}
+            by_hash = {pictures[label.image]: found.files[label.image] for label in labels}
             decoded, faults = store_photos(store, by_hash, self.kind, f"Reading {self.name}")
             rows, all_problems = [], [*problems, *faults]
             for label in labels:
@@ -50,10 +49,14 @@ class LabelledPhotos(FolderSource):
             if not rows:
                 raise InputError(all_problems[0] if all_problems else f"{folder}/{LABELS}: it has no rows. Add some.")
             summary = {"pictures": len(rows), "problems": all_problems}
-            return Output({"photos": pl.DataFrame(rows, schema=PHOTOS)}, summary)
+            files = {PUBLISHED_SPLIT: published_table(found.parts)} if found.parts else {}
+            return Output({"photos": pl.DataFrame(rows, schema=PHOTOS), **files}, summary)
 
         values = [[label.image, label.angle, label.vehicle, label.box, pictures[label.image]] for label in labels]
-        return store.step("photos", 1, {"labelled_photos": fingerprint(folder, values, problems)}, {}, build)
+        inputs = {"labelled_photos": fingerprint(folder, values, problems)}
+        if found.parts:
+            inputs[PUBLISHED_SPLIT] = fingerprint(found.parts)
+        return store.step("photos", 1, inputs, {}, build)
 
 
 class EvaluationSet(LabelledPhotos):

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 import polars as pl
 
+from carview.dataset.published_split import departures, open_splits, parts_by_vehicle
 from carview.dataset.vehicles import id_key
 from carview.errors import CarviewError
 from carview.settings import DatasetSettings
@@ -22,7 +23,8 @@ def build_split(store: Store, dataset: Version, settings: DatasetSettings) -> Ve
     ledger = RowCache(store, "split-assignments", _ASSIGNMENTS)
     stored = set(ledger.read_all().iter_rows())
     keys = _keys_by_vehicle(pictures)
-    splits, merged = _assign(pictures, keys, stored, settings)
+    parts = parts_by_vehicle(dataset, pictures)
+    splits, merged = _assign(pictures, keys, stored, parts, settings)
     if added := sorted({(key, splits[vehicle]) for vehicle in keys for key in keys[vehicle]} - stored):
         if store.planning:
             raise NotBuiltError("vehicle_split")
@@ -36,7 +38,8 @@ def build_split(store: Store, dataset: Version, settings: DatasetSettings) -> Ve
             "notices": [
                 f"Vehicle {vehicle} joins pictures that were in different splits, so all of them are now in train."
                 for vehicle in merged
-            ],
+            ]
+            + departures(parts, splits),
         }
         return Output({"vehicle_split": table}, summary)
 
@@ -52,7 +55,11 @@ def _keys_by_vehicle(pictures: pl.DataFrame) -> dict[str, list[str]]:
 
 
 def _assign(
-    pictures: pl.DataFrame, keys: dict[str, list[str]], stored: set[tuple[str, str]], settings: DatasetSettings
+    pictures: pl.DataFrame,
+    keys: dict[str, list[str]],
+    stored: set[tuple[str, str]],
+    parts: dict[str, list[str]],
+    settings: DatasetSettings,
 ) -> tuple[dict[str, str], list[str]]:
     """Each vehicle's split, and the vehicles that turned out to be in more than one."""
     history = defaultdict(set)
@@ -71,12 +78,14 @@ def _assign(
     collections = dict(pictures.group_by("vehicle").agg(pl.col("collection").min()).iter_rows())
     counts = Counter((collections[vehicle], split) for vehicle, split in splits.items())
     filled = set(splits.values())
-    # Hashed order, since names often follow the make or the day of filming.
-    for vehicle in sorted(keys.keys() - splits.keys(), key=fingerprint):
-        collection = collections[vehicle]
-        size = sum(counts[collection, split] for split in SPLITS) + 1
-        shortfall = {split: shares[split] * size - counts[collection, split] for split in SPLITS}
-        split = next((split for split in SPLITS if split not in filled), max(SPLITS, key=shortfall.__getitem__))
+    new = {vehicle: open_splits(parts[vehicle]) if vehicle in parts else SPLITS for vehicle in keys.keys() - splits}
+    # Those with the least choice first, then in hashed order, since names often follow the make or the day of filming.
+    for vehicle in sorted(new, key=lambda vehicle: (len(new[vehicle]), fingerprint(vehicle))):
+        collection, choices = collections[vehicle], new[vehicle]
+        open_share = 1 - sum(shares[split] for split in SPLITS if split not in choices)
+        size = (sum(counts[collection, split] for split in choices) + 1) / open_share
+        shortfall = {split: shares[split] * size - counts[collection, split] for split in choices}
+        split = next((split for split in choices if split not in filled), max(choices, key=shortfall.__getitem__))
         splits[vehicle] = split
         counts[collection, split] += 1
         filled.add(split)

@@ -1,7 +1,7 @@
 """Copying photos into the store. Each is decoded once, whichever set it turns up in."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, Protocol
 
 import polars as pl
 
@@ -10,22 +10,30 @@ from carview.errors import InputError
 from carview.media.photo import decode_photo
 from carview.parallel import threaded_map
 from carview.progress import track
-from carview.storage.inputs import InputFile
+from carview.storage.inputs import refuse_lfs_pointer
 from carview.storage.row_cache import RowCache
 from carview.storage.store import Store
 
 DECODED = pl.Schema({"picture": pl.String, "width": pl.Int64, "height": pl.Int64, "likeness": pl.Binary})
 
 
+class PhotoFile(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def read(self) -> bytes: ...
+
+
 def store_photos(
-    store: Store, files: dict[str, InputFile], part: str, description: str
+    store: Store, files: Mapping[str, PhotoFile], part: str, description: str
 ) -> tuple[dict[str, dict[str, Any]], list[str]]:
     """A row for each of `files` that decodes, by its hash as they are, and the fault of each that does not."""
     faults = []
 
-    def decode(file: InputFile) -> dict[str, Any] | None:
+    def decode(file: PhotoFile) -> dict[str, Any] | None:
         try:
-            picture = decode_photo(data := file.read(), f"{part}/{file.name}")
+            refuse_lfs_pointer(data := file.read(), name := f"{part}/{file.name}")
+            picture = decode_photo(data, name)
         except InputError as error:
             faults.append(str(error))
             return None

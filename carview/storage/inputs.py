@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -87,6 +88,12 @@ def _describe(name: str, path: UPath, info: dict[str, Any]) -> InputFile:
     return InputFile(name, path, f"{info['size']}-{info['ETag']}")
 
 
+def refuse_lfs_pointer(data: bytes, name: str) -> None:
+    """A clone made without Git LFS holds a few lines of text in place of each large file."""
+    if data.startswith(b"version https://git-lfs."):
+        raise InputError(f"{name}: this is a Git LFS pointer, not the file. Install Git LFS and run `git lfs pull`.")
+
+
 def hash_files(
     store: Store, owner: str, files: Sequence[InputFile], problems: list[str] | None = None
 ) -> dict[str, str]:
@@ -124,12 +131,16 @@ class NameIndex:
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = set(names)
-        self._spellings: list[dict[str, list[str]]] = [defaultdict(list) for _ in range(4)]
+
+    @cached_property
+    def _spellings(self) -> list[dict[str, list[str]]]:
+        kinds: list[dict[str, list[str]]] = [defaultdict(list) for _ in range(4)]
         for name in sorted(self.names):
             path = PurePosixPath(_plain(name))
             closest_first = path, path.with_suffix(""), path.name, path.stem
-            for spellings, spelling in zip(self._spellings, closest_first, strict=True):
+            for spellings, spelling in zip(kinds, closest_first, strict=True):
                 spellings[str(spelling)].append(name)
+        return kinds
 
     def matches(self, typed: str) -> list[str]:
         """The names that fit the closest kind of spelling that any fits. More than one is an ambiguity."""

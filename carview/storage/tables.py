@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from carview.errors import InputError
+from carview.storage.inputs import refuse_lfs_pointer
 from carview.storage.text import decode_text
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?")
@@ -24,10 +25,18 @@ class Row:
     table: str
     line: int
     cells: dict[str, str]
-    overflows: bool
+    overflows: bool = False
+    fault: str | None = None
+    """The cause and the remedy, if the row could not be read."""
+    unit: str = "line"
+    """What `line` counts."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.table}, {self.unit} {self.line}"
 
     def error(self, cause_and_remedy: str) -> InputError:
-        return InputError(f"{self.table}, line {self.line}: {cause_and_remedy}")
+        return InputError(f"{self.place}: {cause_and_remedy}")
 
     def has(self, column: str) -> bool:
         return bool(self.cells.get(column))
@@ -35,6 +44,8 @@ class Row:
     def text(self, column: str) -> str:
         if self.overflows:
             raise self.error("there are more cells than headers. Put quotes round any value that holds a comma.")
+        if self.fault:
+            raise self.error(self.fault)
         if not self.has(column):
             raise self.error(f"{column} is empty. Fill it in, or remove the row.")
         return self.cells[column]
@@ -76,6 +87,7 @@ class Row:
 
 def read_table(data: bytes, name: str, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """The rows below the first line that holds all the `required` headers, in any order and case."""
+    refuse_lfs_pointer(data, name)
     text, columns = decode_text(data, name), [*required, *optional]
     for delimiter in ",;\t|":
         lines = _split(text, name, delimiter)
