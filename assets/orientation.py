@@ -12,12 +12,14 @@ from carview.detection.detectors import Detectors, RendersOnlyError
 from carview.media.charts import error_curve, training_curve
 from carview.orientation.metrics import describe
 from carview.orientation.registration import register
+from carview.orientation.report.step import FILE, build_report
 from carview.orientation.steps import Orientation
 from carview.orientation.tracking import MODEL_NAME, track_evaluation, track_training
 from carview.privacy.contact_sheet import TILES, contact_sheet, spread, worst_sheet
 from carview.privacy.photos import screen_photos
 from carview.storage.store import Version
 from carview.training.device import Compute
+from carview.training.promotion import REASON_TAG
 from carview.training.registry import Registry
 from carview.workspace import Workspace
 
@@ -41,7 +43,7 @@ def orientation_model(
     compute: dg.ResourceParam[Compute],
     registry: dg.ResourceParam[Registry],
 ) -> dg.MaterializeResult:
-    """A circular-bin head on frozen DINOv2 features, at its best epoch on the validation vehicles."""
+    """The network of the recipe in [orientation], at its best epoch on the validation vehicles."""
     model = Orientation(workspace, compute).train(workspace.store.require_current("vehicle_split"))
     run = track_training(registry, model, {"dagster.run_id": context.run.run_id})
     curve = training_curve(model.table("history"))
@@ -86,13 +88,29 @@ def cross_dataset_evaluation(
 def registered_orientation_model(
     workspace: dg.ResourceParam[Workspace], compute: dg.ResourceParam[Compute], registry: dg.ResourceParam[Registry]
 ) -> dg.MaterializeResult:
-    """The model's version in the MLflow registry. A new version takes the alias `champion`."""
+    """The model's version in the MLflow registry. `champion` if it is no worse on validation, else `challenger`."""
     model = workspace.store.require_current("orientation_model")
     version = register(Orientation(workspace, compute), registry, model)
     return materialized(
         model,
         version=int(version.version),
+        alias=", ".join(version.aliases) or None,
+        reason=version.tags.get(REASON_TAG),
         model_uri=f"models:/{MODEL_NAME}/{version.version}",
         mlflow_version=dg.MetadataValue.url(registry.version_url(version)),
         mlflow_run=dg.MetadataValue.url(registry.run_url(track_training(registry, model))),
     )
+
+
+@dg.asset(group_name="orientation", deps=[registered_orientation_model], kinds={"html", "mlflow"})
+@explained()
+def orientation_report(
+    workspace: dg.ResourceParam[Workspace], detectors: dg.ResourceParam[Detectors], registry: dg.ResourceParam[Registry]
+) -> dg.MaterializeResult:
+    """One HTML file with the model's errors, calibration, worst pictures and GradCAM, beside the champion's scores."""
+    model = workspace.store.require_current("orientation_model")
+    report = build_report(
+        detectors, registry, model, register(Orientation(workspace, detectors.compute), registry, model)
+    )
+    page = f"{registry.run_url(track_training(registry, model))}/artifacts/{FILE}"
+    return materialized(report, report=dg.MetadataValue.url(page))

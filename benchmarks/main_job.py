@@ -24,7 +24,7 @@ from carview.detection.boxes import CORNERS
 from carview.errors import InputError
 from carview.media.photo import decode_photo
 from carview.orientation.metrics import describe
-from carview.orientation.registration import load_champion
+from carview.orientation.versions import load_champion
 from carview.status import champion_status
 from carview.training.registry import Registry
 from carview.workspace import Workspace

@@ -10,5 +10,6 @@ for _switch, _value in {
     "MLFLOW_DISABLE_AGENT_HINT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_MODEL_CATALOG_URI": "",
+    "ORT_DISABLE_TELEMETRY": "1",
 }.items():
     os.environ.setdefault(_switch, _value)

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from PIL import Image
 
@@ -16,6 +16,9 @@ from carview.storage.places import read_whole, write_whole
 from carview.training.device import Compute
 from carview.training.registry import Registry
 from carview.workspace import Workspace
+
+if TYPE_CHECKING:
+    from carview.orientation.network import Network
 
 
 class Finding(NamedTuple):
@@ -90,10 +93,18 @@ def _start(training: DetectorTraining) -> str:
 def _backbone(orientation: Orientation) -> str:
     import torch
 
-    from carview.orientation.feature_cache import load_backbone
-    from carview.orientation.network import Features, Geometry
+    backbone, device = orientation.backbone, orientation.compute.device
+    if backbone.weights and not backbone.architecture:
+        from carview.orientation.feature_cache import load_backbone
+        from carview.orientation.frozen import FrozenNetwork
+        from carview.orientation.landmarks import LandmarkHead
 
-    geometry = Geometry()
-    features = Features(load_backbone(orientation.backbone), geometry).to(orientation.compute.device)
-    features(torch.zeros(1, geometry.height, geometry.width, 3, dtype=torch.uint8))
-    return orientation.backbone.name
+        frozen = load_backbone(backbone.weights)
+        network: Network = FrozenNetwork(frozen, LandmarkHead(frozen.config.hidden_size))
+    else:
+        from carview.orientation.fine_tuning import start_network
+
+        network = start_network(backbone, orientation.settings)
+    pixels = torch.zeros(1, *network.size[::-1], 3, dtype=torch.uint8, device=device)
+    network.to(device).eval()(pixels, torch.ones(1, device=device))
+    return backbone.name

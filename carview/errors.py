@@ -16,6 +16,10 @@ class SetupError(CarviewError):
     """A model or device that cannot be used. Every input would fail on it, so it stops the run."""
 
 
+class DivergedError(CarviewError):
+    """A training whose loss is no longer a number."""
+
+
 def explain(error: BaseException) -> str:
     """One line for a person. Errors from elsewhere keep their type, without which they often say little."""
     return str(error) if isinstance(error, CarviewError) else f"{type(error).__name__}: {error}"

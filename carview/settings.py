@@ -82,7 +82,7 @@ class DatasetSettings(Section):
     test_share: float = Field(0.2, gt=0, lt=1)
     """Share of vehicles for test. A change steers new vehicles and moves none."""
     validation_share: float = Field(0.1, gt=0, lt=1)
-    """Share of vehicles for validation, which picks the checkpoint and sizes the interval."""
+    """Share of vehicles for validation, which picks the checkpoint and decides on promotion."""
 
     @model_validator(mode="after")
     def _leave_vehicles_to_train_on(self) -> Self:
@@ -91,17 +91,85 @@ class DatasetSettings(Section):
         return self
 
 
+_FINE_TUNING_ONLY = ("start", "head", "augmentation", "image_size")
+_RECIPES: dict[str, dict[str, Any]] = {
+    "paper": {
+        **{"backbone": "ConvNeXt-S", "head": "multi_task", "renders": 0},
+        **{"epochs": 100, "learning_rate": 5e-4, "batch_size": 512, "weight_decay": 0.01},
+    },
+    "fine_tune": {
+        "backbone": "ConvNeXt-S",
+        "epochs": 30,
+        "learning_rate": 5e-4,
+        "batch_size": 128,
+        "weight_decay": 0.05,
+    },
+}
+
+
 class OrientationSettings(Section):
+    recipe: Literal["frozen", "paper", "fine_tune"] = "frozen"
+    """frozen trains a small head on a fixed backbone, in about a minute on a CPU. paper and fine_tune train the whole
+    backbone and want a GPU. The values below are frozen's: another recipe gives its own to those that you leave out."""
     backbone: str = Field("facebook/dinov2-small", min_length=1)
-    """A DINOv2 model in transformers' format: a local folder or a model hub name."""
-    epochs: int = Field(30, ge=1)
-    """Passes over the cached features."""
-    learning_rate: float = Field(0.002, gt=0)
-    """Peak of the one-cycle schedule."""
-    seed: int = Field(0, ge=0)
-    """Seeds the head's first weights and the order of batches."""
+    """For frozen, a DINOv2 model in transformers' format: a local folder or a model hub name. For the others,
+    ResNet-18, ConvNeXt-S, Swin-S, any timm name, or a timm model's folder."""
+    epochs: int = Field(6, ge=1)
+    """Passes over the training pictures. frozen makes two rounds of this many."""
+    learning_rate: float = Field(0.004, gt=0)
+    """AdamW's highest."""
+    batch_size: int = Field(32, ge=2)
+    """Pictures in each step. Lower it if the GPU's memory runs out."""
+    weight_decay: float = Field(0.3, ge=0)
+    """AdamW's."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Seeds the first weights, the order of pictures and their augmentation."""
+    renders: int = Field(768, ge=0, le=100_000)
+    """Rendered photos that join the training pictures, so that the model knows other heights and distances than yours.
+    Each takes about 0.15 s on 2 cores, once."""
     train_on_flagged: bool = True
     """Whether pictures that are held from export still train and validate the model."""
+    start: Literal["imagenet", "random"] = "imagenet"
+    """Not for frozen: imagenet for the backbone's pretrained weights, or random."""
+    head: Literal["bins", "classification", "regression", "multi_task"] = "bins"
+    """Not for frozen: bins, or the paper's classification, regression or multi_task."""
+    augmentation: Literal["none", "weak", "randaugment"] = "weak"
+    """Not for frozen: none, weak or randaugment."""
+    image_size: int = Field(224, ge=32, le=1024)
+    """Not for frozen: pictures are stretched to a square of this side. Time grows with its square."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_the_recipe(cls, given: Any) -> Any:
+        return {**_RECIPES.get(str(given.get("recipe")), {}), **given} if isinstance(given, dict) else given
+
+    @model_validator(mode="after")
+    def _refuse_what_would_be_ignored(self) -> Self:
+        for name in _FINE_TUNING_ONLY if self.recipe == "frozen" else ():
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"{name} has no effect with the recipe frozen; set recipe to paper or fine_tune")
+        return self
+
+
+class ExperimentSettings(Section):
+    tables: list[Literal[1, 2, 3, 5]] = []
+    """The paper's tables whose trainings the Dagster UI lists as partitions. `carview experiments` adds its own."""
+    size: Literal["full", "reduced"] = "reduced"
+    """full is the paper's 100 epochs at 224 px on every picture, for a GPU. reduced takes the values below."""
+    epochs: int = Field(10, ge=1)
+    """At reduced size."""
+    image_size: int = Field(96, ge=32, le=1024)
+    """At reduced size."""
+    batch_size: int = Field(32, ge=2)
+    """At reduced size."""
+    pictures: int = Field(2000, ge=2)
+    """At reduced size, the most that are trained on, and the most that validate."""
+    resnet: str = Field("ResNet-18", min_length=1)
+    """The backbone of the tables' ResNet rows, named as orientation.backbone is for the recipe paper."""
+    convnext: str = Field("ConvNeXt-S", min_length=1)
+    """Of the ConvNeXt rows."""
+    swin: str = Field("Swin-S", min_length=1)
+    """Of the Swin rows."""
 
 
 class MlflowSettings(Section):
@@ -127,6 +195,7 @@ class Settings(BaseSettings):
     privacy: PrivacySettings = PrivacySettings()
     dataset: DatasetSettings = DatasetSettings()
     orientation: OrientationSettings = OrientationSettings()
+    experiments: ExperimentSettings = ExperimentSettings()
     mlflow: MlflowSettings = MlflowSettings()
 
     @classmethod
@@ -156,6 +225,8 @@ def _describe(fault: Any) -> str:
     name = ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
         return f"There is no setting {name}.{nearest_hint(name, setting_names())}"
+    if isinstance(fault["input"], dict) and fault["type"] == "value_error":
+        return f"In [{name}], {fault['ctx']['error']}."
     return f"{name} is {fault['input']!r}. {fault['msg']}."
 
 

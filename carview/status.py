@@ -12,6 +12,7 @@ from carview.errors import InputError
 from carview.orientation.tracking import MODEL_NAME
 from carview.storage.store import NotBuiltError
 from carview.training.device import Compute
+from carview.training.promotion import CHALLENGER, REASON_TAG, Promotion
 from carview.training.registry import Registry
 from carview.walkaround.steps import Walkaround
 from carview.workspace import Workspace
@@ -95,9 +96,13 @@ def champion_status(registry: Registry) -> dict[str, Any] | None:
     for step in ("test_evaluation", "cross_dataset_evaluation"):
         if evaluation := registry.workspace.store.find(step, run.data.tags.get(f"carview.{step}", "none")):
             scores.update(evaluation.summary["scores"])
+    challenger = registry.aliased(MODEL_NAME, CHALLENGER)
     return {
         "version": int(version.version),
         "dataset": version.tags.get("carview.dataset"),
         "run": registry.run_url(run),
         "scores": scores,
+        "reason": version.tags.get(REASON_TAG),
+        "held": bool(Promotion(registry, MODEL_NAME).held),
+        "challenger": challenger and {"version": int(challenger.version), "reason": challenger.tags.get(REASON_TAG)},
     }

@@ -3,19 +3,16 @@
 import io
 import json
 import sys
-from dataclasses import asdict
 from enum import StrEnum
-from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from carview.errors import CarviewError, InputError
+from carview.errors import CarviewError
 from carview.progress import console, showing_progress
-
-if TYPE_CHECKING:
-    from carview.workspace import Workspace
+from pipelines import model_commands
+from pipelines.options import AsJson, open_workspace
 
 app = typer.Typer(
     help="From walk-around videos of cars to an anonymized dataset and a registered orientation model.\n\n"
@@ -25,7 +22,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 Inputs = Annotated[str | None, typer.Option(metavar="PLACE", help="A folder or s3:// URL of inputs.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 class Stage(StrEnum):
@@ -35,15 +31,7 @@ class Stage(StrEnum):
 
 class ExportFormat(StrEnum):
     cfv = "cfv"
-
-
-def _workspace(inputs: str | None = None, *, must_exist: bool = False) -> "Workspace":
-    from carview.workspace import Workspace
-
-    workspace = Workspace.open(inputs=inputs)
-    if must_exist and not workspace.exists:
-        raise CarviewError(f"{workspace.home} is not a workspace. Set CARVIEW_HOME, or create it with `carview init`.")
-    return workspace
+    onnx = "onnx"
 
 
 @app.command()
@@ -57,7 +45,7 @@ def demo() -> None:
 @app.command()
 def init() -> None:
     """Create a workspace with a commented carview.toml."""
-    workspace = _workspace()
+    workspace = open_workspace()
     workspace.create()
     print(f"Workspace: {workspace.home}\nSettings:  {workspace.home / 'carview.toml'}")
     print(f"Put videos and key_angles.csv in {workspace.inputs / 'walkarounds'}, then use `carview run`.")
@@ -68,7 +56,7 @@ def doctor(inputs: Inputs = None) -> None:
     """Try each model, the device and the storage once, and say what to fix."""
     from carview.doctor import examine
 
-    workspace, is_fine = _workspace(inputs), True
+    workspace, is_fine = open_workspace(inputs), True
     workspace.create()
     for finding in examine(workspace):
         print(f"{'ok ' if finding.is_fine else 'FIX'}  {finding.subject}: {finding.message}", flush=True)
@@ -91,7 +79,7 @@ def run(
     from pipelines.printing import print_report
     from pipelines.run import Runner
 
-    workspace = _workspace(inputs)
+    workspace = open_workspace(inputs)
     runner = Runner(Detectors(workspace, Compute(workspace.settings.device)), until is Stage.dataset, allow_removal)
     console.print(f"Inputs: {workspace.inputs}")
     if dry_run:
@@ -109,7 +97,7 @@ def status(as_json: AsJson = False) -> None:
     from carview.status import workspace_status
     from pipelines.printing import print_detectors, print_results, print_sources
 
-    found = workspace_status(_workspace(must_exist=True))
+    found = workspace_status(open_workspace(must_exist=True))
     if as_json:
         print(json.dumps(found, indent=1))
     else:
@@ -123,49 +111,37 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="Port of the Dag
     """Start the Dagster UI and daemon, and the MLflow UI."""
     from pipelines.ui import serve_ui
 
-    serve_ui(_workspace(), port)
-
-
-@app.command()
-def predict(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders of photos.")],
-    as_json: AsJson = False,
-) -> None:
-    """Give each photo its angle, its view and a 90% interval, by the champion."""
-    from carview.media.folders import find_photos
-    from carview.orientation.registration import load_champion
-    from carview.progress import track
-    from carview.training.registry import Registry
-
-    photos, errors = find_photos(paths)
-    answers, is_fine = load_champion(Registry(_workspace())).predict(photos), True
-    with showing_progress(enabled=not sys.stdout.isatty()):
-        for answer in chain(errors, track(answers, "Predicting", len(photos))):
-            if isinstance(answer, InputError):
-                console.print(f"Error: {answer}", style="red")
-                is_fine = False
-            elif as_json:
-                print(json.dumps(asdict(answer)))
-            else:
-                print(f"{answer.angle:5.1f}° ± {answer.interval:<5.1f} {answer.view:<12} {answer.image}")
-    raise typer.Exit(0 if is_fine else 1)
+    serve_ui(open_workspace(), port)
 
 
 @app.command()
 def export(
-    out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder, or an s3:// URL.")],
-    layout: Annotated[ExportFormat, typer.Option("--format", help="The layout to write.")] = ExportFormat.cfv,
+    out: Annotated[str, typer.Option(metavar="DIR", help="A folder or s3:// URL, which for cfv must be empty.")],
+    layout: Annotated[ExportFormat, typer.Option("--format", help="What to write.")] = ExportFormat.cfv,
+    version: Annotated[int | None, typer.Option(help="For onnx: this model version in place of the champion.")] = None,
 ) -> None:
-    """Write the current dataset, masked, without the pictures that are held."""
-    from carview.dataset.export import export_cfv
+    """Write the current dataset, masked and without held pictures (cfv), or the champion (onnx)."""
     from carview.storage.places import locate
 
-    write = {ExportFormat.cfv: export_cfv}[layout]
+    workspace, place = open_workspace(), locate(out, Path.cwd())
+    if layout is ExportFormat.onnx:
+        from carview.orientation.onnx_export import export_onnx
+        from carview.training.registry import Registry
+
+        print(f"Exported {export_onnx(Registry(workspace), place, version)}")
+        return
+    if version is not None:
+        raise typer.BadParameter("It names a model, so it needs --format onnx.", param_hint="--version")
+    from carview.dataset.export import export_cfv
+
     with showing_progress():
-        result = write(_workspace().store, locate(out, Path.cwd()))
+        result = export_cfv(workspace.store, place)
     print(
         f"Exported {result.exported:,} images of dataset {result.dataset_version} to {out}; {result.held:,} are held."
     )
+
+
+app.add_typer(model_commands.app)
 
 
 def main() -> None:

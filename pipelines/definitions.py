@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import dagster as dg
 
-from assets import dataset, detectors, orientation, photos, walkarounds
+from assets import dataset, detectors, experiments, orientation, photos, walkarounds
 from pipelines import jobs
 from pipelines.sensors import video_discovery
 from resources.compute import ComputeResource
@@ -12,7 +12,7 @@ from resources.detectors import DetectorsResource
 from resources.registry import RegistryResource
 from resources.storage import WorkspaceResource
 
-_MODULES = [walkarounds, photos, dataset, orientation, detectors]
+_MODULES = [walkarounds, photos, dataset, orientation, experiments, detectors]
 
 
 def definitions_with(resources: Mapping[str, object]) -> dg.Definitions:

@@ -36,7 +36,8 @@ def run_demo() -> bool:
     compute = Compute(workspace.settings.device)
     console.print(f"Workspace: {workspace.home}")
     # The one download comes first, so that a refusal costs no wait.
-    Orientation(workspace, compute).backbone.fetch()
+    if weights := Orientation(workspace, compute).backbone.weights:
+        weights.fetch()
     with showing_progress():
         console.print(f"Rendering {len(SEEDS)} walk-around videos, then running the whole graph on them.")
         render_inputs(workspace)

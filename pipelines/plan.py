@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import dagster as dg
 
@@ -17,7 +18,9 @@ from carview.detection import registration as detector_registration
 from carview.detection.detectors import Detectors
 from carview.detection.steps import DetectorTraining
 from carview.errors import CarviewError, SetupError
+from carview.orientation.experiments import EXPERIMENT, Cell, Experiment, Size
 from carview.orientation.registration import register
+from carview.orientation.report.step import build_report
 from carview.orientation.steps import Orientation
 from carview.storage.store import NotBuiltError
 from carview.training.registry import Registry
@@ -36,6 +39,8 @@ class Work:
     """Of each asset in the job. It raises if anything is still to build."""
     sources: list[Source] = field(default_factory=list)
     partition: str | None = None
+    config: dict[str, Any] = field(default_factory=dict)
+    """By asset."""
 
 
 class Plan:
@@ -50,12 +55,20 @@ class Plan:
             yield Work(jobs.walkaround.name, video.name, partial(_video, video), [video], video.name)
         sets = PhotoSet.all(self._workspace, self._detectors)
         yield Work(jobs.photos.name, "photo sets", partial(_photo_sets, sets), list(sets))
-        yield Work(jobs.dataset.name, "dataset", self._dataset)
+        config = {"catalog": {"allow_removal": self._allow_removal}}
+        yield Work(jobs.dataset.name, "dataset", self._dataset, config=config)
+
+    def for_evaluation_sets(self) -> Work:
+        sets = EvaluationSet.all(self._workspace, self._detectors)
+        return Work(jobs.evaluation_photos.name, "evaluation sets", partial(_evaluation_sets, sets), list(sets))
 
     def for_model(self) -> Iterator[Work]:
-        sets = EvaluationSet.all(self._workspace, self._detectors)
-        yield Work(jobs.evaluation_photos.name, "evaluation sets", partial(_evaluation_sets, sets), list(sets))
+        yield self.for_evaluation_sets()
         yield Work(jobs.model.name, "orientation model", self._model)
+
+    def for_experiment(self, cell: Cell, size: Size) -> Work:
+        versions = partial(_experiment, Experiment(self._workspace, self._detectors.compute, cell, size))
+        return Work(jobs.experiment.name, cell.key, versions, [], cell.key, {"paper_experiments": {"size": size}})
 
     def for_detectors(self, *, until_dataset: bool) -> Iterator[Work]:
         for training in DetectorTraining.all(self._workspace, self._detectors):
@@ -102,13 +115,21 @@ class Plan:
     def _model(self) -> DataVersions:
         orientation = Orientation(self._workspace, self._detectors.compute)
         model = orientation.train(self._workspace.store.require_current("vehicle_split"))
-        versions = model, orientation.test(model), orientation.evaluate_across_datasets(model)
-        register(orientation, Registry(self._workspace), model)
+        registry = Registry(self._workspace)
+        versions = [model, orientation.test(model), orientation.evaluate_across_datasets(model)]
+        versions.append(build_report(self._detectors, registry, model, register(orientation, registry, model)))
         return {"registered_orientation_model": model.fingerprint} | {step.step: step.fingerprint for step in versions}
 
 
 def _video(video: Walkaround) -> DataVersions:
     return {"flagged_frames": video.finish().fingerprint} | {step.step: step.fingerprint for step in video.steps()}
+
+
+def _experiment(experiment: Experiment) -> DataVersions:
+    steps = experiment.steps()
+    if not Registry(experiment.workspace).find_run(EXPERIMENT, steps[0].fingerprint):
+        raise NotBuiltError("paper_experiments")
+    return {"paper_experiments": combined_version({step.step: step for step in steps})}
 
 
 def _labels(labelled: DetectorSet) -> DataVersions:

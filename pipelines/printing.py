@@ -1,6 +1,8 @@
 """A workspace's status, and a run's outcome, as text."""
 
 import sys
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
@@ -26,6 +28,10 @@ def print_report(workspace: Workspace, report: "Report") -> None:
         print("Everything is up to date.")
     print_results(dataset_status(workspace), champion_status(Registry(workspace)))
     print_detectors(detector_models(workspace))
+    print_faults(report)
+
+
+def print_faults(report: "Report") -> None:
     sys.stdout.flush()
     for notice in report.notices:
         console.print(f"Note: {notice}", style="yellow")
@@ -60,6 +66,10 @@ def print_results(dataset: dict[str, Any] | None, champion: dict[str, Any] | Non
     is_behind = dataset and champion["dataset"] != dataset["version"]
     trained_on = f", trained on dataset {champion['dataset']}" if is_behind else ""
     _output.print(f"Orientation model: version {champion['version']} is champion{trained_on}")
+    if challenger := champion["challenger"]:
+        _output.print(f"Version {challenger['version']} is challenger. {challenger['reason']}")
+    elif champion["held"]:
+        _output.print("It is held there, until `carview rollback --release`.")
     table = Table(box=None, pad_edge=False, caption="In brackets: 95% intervals over vehicles", caption_justify="left")
     by_collection = [name for name in champion["scores"] if name.startswith("test/")]
     for name, scores in champion["scores"].items():
@@ -86,6 +96,22 @@ def print_detectors(models: dict[str, Any]) -> None:
             _output.print(f"  In use as {' and '.join(model['used_by'])}")
         else:
             _output.print(f"  To use it, give a setting in [detectors] the value {model['uri']}")
+
+
+def print_experiments(rows: list[dict[str, Any]]) -> None:
+    """The rows of `carview.orientation.experiments.compare`, as the paper's tables."""
+    from carview.orientation.experiments import FAMILIES, TABLES
+
+    for number, group in groupby(rows, key=itemgetter("table")):
+        _output.print(f"\nTable {number}: {TABLES[number]}")
+        table = Table("model", "start", "augmentation", "set", "metric", box=None, pad_edge=False)
+        for header in ("ours", "paper"):
+            table.add_column(header, justify="right")
+        for row in group:
+            metric, form = ("CMAE", "{:.2f}°") if row["metric"] == "cmae" else ("accuracy", "{:.2%}")
+            figures = ("–" if row[column] is None else form.format(row[column]) for column in ("ours", "paper"))
+            table.add_row(FAMILIES[row["family"]], row["start"], row["augmentation"], row["set"], metric, *figures)
+        _output.print(table)
 
 
 def abridged(messages: list[str], most: int = 40) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import dagster as dg
 
+from assets.experiments import experiment_cells
 from assets.reporting import STOPS_THE_RUN
 from carview.dataset.catalog import refuse_vanished_inputs
 from carview.dataset.detector_set import DetectorSet
@@ -16,6 +17,7 @@ from carview.detection.detectors import Detectors
 from carview.detection.registered import awaited_detectors
 from carview.detection.steps import DetectorTraining
 from carview.errors import CarviewError, SetupError
+from carview.orientation.experiments import Cell, Experiment, Size
 from carview.progress import console, track
 from carview.storage.space import explaining_full_disk, refuse_full_disk
 from carview.training.registry import Registry
@@ -59,6 +61,23 @@ class Runner:
     def run(self) -> Report:
         with explaining_full_disk(*self.detectors.workspace.written_places):
             return self._run()
+
+    def run_experiments(self, cells: list[Cell], size: Size) -> tuple[Report, dict[Cell, dict[str, dict[str, Any]]]]:
+        """Train those of the paper's cells on the current split. Gives the scores of each one that finished."""
+        workspace, report, scores = self.detectors.workspace, Report(), {}
+        if shortage := too_few_vehicles(workspace.store.require_current("vehicle_split")):
+            raise CarviewError(shortage)
+        experiments = [Experiment(workspace, self.detectors.compute, cell, size) for cell in cells]
+        # A backbone that cannot be had stops the grid before hours are spent on the others.
+        _ = [experiment.orientation.backbone for experiment in experiments]
+        with explaining_full_disk(*workspace.written_places), open_instance(workspace) as instance:
+            instance.add_dynamic_partitions(str(experiment_cells.name), [cell.key for cell in cells])
+            plan = self._plan(instance)
+            self._bring_up_to_date(plan.for_evaluation_sets(), plan, instance, report)
+            for experiment in track(experiments, "Experiments", len(cells)):
+                if self._bring_up_to_date(plan.for_experiment(experiment.cell, size), plan, instance, report):
+                    scores[experiment.cell] = experiment.scores()
+        return report, scores
 
     def _run(self) -> Report:
         workspace = self.detectors.workspace
@@ -129,8 +148,8 @@ class Runner:
         if not self._has_vehicles and not DetectorSet.names(workspace):
             raise CarviewError(
                 f"{workspace.inputs}: there is nothing to work on. Put videos and key_angles.csv in walkarounds/ "
-                "below it, photos and labels.csv in photos/<set>/, or a YOLO dataset in detectors/<name>/, "
-                "or name another place with --inputs."
+                "below it, photos and labels.csv or the CFV release in photos/<set>/, or a YOLO dataset in "
+                "detectors/<name>/, or name another place with --inputs."
             )
 
     def _plan(self, instance: dg.DagsterInstance | None) -> Plan:
@@ -155,8 +174,7 @@ class Runner:
     def _execute(self, work: Work, instance: dg.DagsterInstance) -> list[str]:
         """The message of each step that failed."""
         config: dict[str, Any] = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-        if work.job == jobs.dataset.name:
-            config["ops"] = {"catalog": {"config": {"allow_removal": self.allow_removal}}}
+        config["ops"] = {asset: {"config": values} for asset, values in work.config.items()}
         result = self._definitions.resolve_job_def(work.job).execute_in_process(
             config, instance, partition_key=work.partition, raise_on_error=False
         )

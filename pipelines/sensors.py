@@ -1,15 +1,20 @@
-"""Keeps the partitions of videos and detectors in step with the inputs."""
+"""Keeps the partitions in step with the inputs and the settings."""
 
 import dagster as dg
 
 from assets.detectors import detector_names
+from assets.experiments import experiment_cells
 from assets.walkarounds import videos
 from carview.dataset.detector_set import DetectorSet
+from carview.orientation.experiments import figures_of
 from carview.walkaround.steps import Walkaround
 from carview.workspace import Workspace
 
 
 def sync_partitions(instance: dg.DagsterInstance, workspace: Workspace) -> str:
+    # Never removed, since `carview experiments` adds others.
+    cells = dict.fromkeys(figure.cell.key for figure in figures_of(workspace.settings.experiments.tables))
+    instance.add_dynamic_partitions(str(experiment_cells.name), list(cells))
     kinds = {videos.name: Walkaround.names(workspace), detector_names.name: DetectorSet.names(workspace)}
     return " ".join(_sync(instance, str(partitions), set(names)) for partitions, names in kinds.items())
 
@@ -25,5 +30,5 @@ def _sync(instance: dg.DagsterInstance, partitions: str, present: set[str]) -> s
 
 @dg.sensor(minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING)
 def video_discovery(context: dg.SensorEvaluationContext, workspace: dg.ResourceParam[Workspace]) -> dg.SkipReason:
-    """Lists the inputs and gives each video and detector a partition. It starts no runs."""
+    """Gives each video, detector and listed experiment a partition. It starts no runs."""
     return dg.SkipReason(sync_partitions(context.instance, workspace))

@@ -59,7 +59,7 @@ def untrained_yolo(tmp_path_factory):
 
 def write_settings(home, backbone, more=""):
     home.mkdir(parents=True, exist_ok=True)
-    (home / "carview.toml").write_text(f"{more}\n[orientation]\nbackbone = '{backbone}'\nepochs = 3\n")
+    (home / "carview.toml").write_text(f"{more}\n[orientation]\nbackbone = '{backbone}'\nepochs = 3\nrenders = 0\n")
     return home
 
 

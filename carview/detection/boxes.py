@@ -76,3 +76,12 @@ def main_vehicle(vehicles: list[Detection], size: tuple[int, int]) -> Box | None
         return box.area * (1 - abs(2 * box.centre[0] / size[0] - 1)) ** 2
 
     return max((vehicle.box for vehicle in vehicles), key=prominence, default=None)
+
+
+def distinct(vehicles: list[Detection]) -> list[Detection]:
+    """Each vehicle once, at its best score. A detector may report one as both a car and a truck."""
+    kept: list[Detection] = []
+    for vehicle in sorted(vehicles, key=lambda vehicle: -vehicle.score):
+        if all(vehicle.box.overlap(better.box) < 0.7 for better in kept):
+            kept.append(vehicle)
+    return kept

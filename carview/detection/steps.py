@@ -7,7 +7,6 @@ from pathlib import Path
 
 from carview.dataset.detector_set import DetectorSet
 from carview.dataset.source import Source
-from carview.detection.checkpoints import Checkpoint
 from carview.detection.class_names import renamed
 from carview.detection.detectors import Detectors
 from carview.detection.registered import WEIGHTS_FILE
@@ -17,6 +16,7 @@ from carview.errors import CarviewError, InputError, SetupError
 from carview.storage.places import fingerprint
 from carview.storage.space import FullDiskError, explaining_full_disk
 from carview.storage.store import NotBuiltError, Output, Version
+from carview.training.checkpoints import Checkpoint
 from carview.training.device import Compute
 from carview.workspace import Workspace
 

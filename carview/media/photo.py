@@ -1,7 +1,7 @@
 """The one photo decoder, and the one encoder."""
 
 import io
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -18,6 +18,13 @@ register_heif_opener()
 
 def is_photo(name: str) -> bool:
     return PurePosixPath(name).suffix.lower() in _SUFFIXES
+
+
+def read_photo(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
 
 
 def decode_photo(data: bytes, name: str, *, at_least: int | None = None) -> Image.Image:

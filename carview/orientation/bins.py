@@ -6,29 +6,24 @@ from torch import Tensor
 from carview.angles import signed_difference, wrap
 
 BINS = 72
-_TARGET_DEVIATION = 5
 _PEAK_REACH = 30
 
 
-def _offsets(angles: Tensor) -> Tensor:
+def bin_offsets(angles: Tensor) -> Tensor:
+    """(angle, bin): degrees from each angle to each bin's centre."""
     centres = torch.arange(BINS, device=angles.device) * (360 / BINS)
     return signed_difference(centres, angles[:, None])
 
 
-def bin_loss(logits: Tensor, angles: Tensor) -> Tensor:
+def bin_loss(logits: Tensor, angles: Tensor, deviation: float = 5) -> Tensor:
     """Cross-entropy against a bell round each true angle, so that a near miss costs less than a far one."""
-    targets = (-0.5 * (_offsets(angles) / _TARGET_DEVIATION) ** 2).softmax(dim=1)
+    targets = (-0.5 * (bin_offsets(angles) / deviation) ** 2).softmax(dim=1)
     return torch.nn.functional.cross_entropy(logits, targets)
 
 
-def decode(logits: Tensor) -> tuple[Tensor, Tensor]:
-    """Each angle, and the mean distance from it of the whole distribution.
-
-    Only bins near the peak vote on the angle: the mean of "front, or perhaps back" would be a side.
-    """
-    shares = logits.softmax(dim=1)
-    peaks = shares.argmax(dim=1) * (360 / BINS)
-    offsets = _offsets(peaks)
-    near = shares * (offsets.abs() <= _PEAK_REACH)
-    angles = wrap(peaks + (near * offsets).sum(dim=1) / near.sum(dim=1))
-    return angles, (shares * _offsets(angles).abs()).sum(dim=1)
+def decode(logits: Tensor) -> Tensor:
+    """Only bins near the peak vote on the angle: the mean of "front, or perhaps back" would be a side."""
+    peaks = logits.argmax(dim=1) * (360 / BINS)
+    offsets = bin_offsets(peaks)
+    near = logits.softmax(dim=1) * (offsets.abs() <= _PEAK_REACH)
+    return wrap(peaks + (near * offsets).sum(dim=1) / near.sum(dim=1))

@@ -1,80 +1,76 @@
-"""Training the head on cached features."""
+"""Training the landmark head on cached features."""
 
-from collections.abc import Callable
-from dataclasses import asdict
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 import polars as pl
-import safetensors.torch
 import torch
+from torch import Tensor
 
-from carview.angles import mirrored, signed_difference
-from carview.orientation.bins import bin_loss
+from carview.orientation.examples import Examples
 from carview.orientation.feature_cache import FeatureCache
-from carview.orientation.framing import View, mark_close_neighbours, training_views, validation_views
-from carview.orientation.network import Head
+from carview.orientation.framing import training_views, validation_views
+from carview.orientation.intervals import Estimate, calibrate
+from carview.orientation.landmarks import LandmarkHead
+from carview.orientation.trained import Trained, recipe_of
 from carview.progress import track
 from carview.settings import OrientationSettings
-from carview.storage.store import Output
-from carview.training.loop import Recipe, fit
+from carview.synthetic.practice import PRACTICE
+from carview.training.loop import Epoch, fit
 
-_WEIGHT_DECAY = 1.0
-_INTERVAL_COVERAGE = 0.9
-# 90% of a bell lies within this many mean deviations of its centre.
-_BELL_SCALE = 2.06
+BATCH_SIZE = 64
+_STEPS_PER_EPOCH = 100
+_SET_ASIDE_EVERY = 3
+_PRACTICE_REPEATS = 2
 
 
 def train_head(
-    train: pl.DataFrame,
-    validation: pl.DataFrame,
-    cache: FeatureCache,
-    device: torch.device,
-    settings: OrientationSettings,
-) -> Output:
-    features, angles = _examples(mark_close_neighbours(train), training_views, cache, "Features for training")
-    validation_features, validation_angles = _examples(validation, validation_views, cache, "Features for validation")
-    torch.manual_seed(settings.seed)
-    head = Head(*features.shape[1:]).to(device)
+    train: pl.DataFrame, validation: pl.DataFrame, cache: FeatureCache, settings: OrientationSettings
+) -> Trained:
+    """In two rounds. The first sets a third of the vehicles aside, and its errors on them size the interval.
 
-    def loss_of(positions: torch.Tensor) -> torch.Tensor:
-        return bin_loss(head(features[positions]), angles[positions].to(device))
-
-    def validate() -> tuple[torch.Tensor, torch.Tensor]:
-        predicted, intervals = head.predict(validation_features)
-        return signed_difference(predicted, validation_angles).abs(), intervals
-
-    recipe = Recipe(epochs=settings.epochs, learning_rate=settings.learning_rate, weight_decay=_WEIGHT_DECAY)
-    epochs = fit(head, len(features), loss_of, lambda: validate()[0].mean().item(), recipe)
-    history = list(track(epochs, "Training", recipe.epochs))
-    errors, intervals = validate()
-    vehicles = [row["vehicle"] for row in validation.iter_rows(named=True) for _ in validation_views(row)]
-    head.interval_scale.fill_(interval_scale(vehicles, (errors / intervals).tolist()))
-
-    summary = {
-        "validation_cmae": round(errors.mean().item(), 4),
-        "best_epoch": min(history, key=lambda epoch: epoch.validation_error).epoch,
-        "training_views": len(features),
-        "device": device.type,
-        "geometry": asdict(cache.geometry),
-    }
-    weights = safetensors.torch.save(head.cpu().state_dict())
-    return Output({"head.safetensors": weights, "history": pl.DataFrame(history)}, summary)
-
-
-def interval_scale(vehicles: list[str], needed_scales: list[float]) -> float:
-    """The scale that is enough for 90% of the views of 90% of the vehicles.
-
-    One vehicle's errors are alike, so a quantile of all views together falls short on the next vehicle. Validation may
-    widen the head's own distribution but not narrow it: a few vehicles, filmed like the training ones, flatter it.
+    The validation vehicles alone are too few for that, and have picked the checkpoint. The second round goes on
+    with every training vehicle.
     """
-    views = pl.DataFrame({"vehicle": vehicles, "scale": needed_scales})
-    enough = pl.col("scale").quantile(_INTERVAL_COVERAGE, "higher")
-    return max(_BELL_SCALE, float(views.group_by("vehicle").agg(enough).select(enough).item()))
+    examples = Examples.of(train, training_views, partial(cache.features, description="Features for training"))
+    unseen = Examples.of(validation, validation_views, partial(cache.features, description="Features for validation"))
+    vehicles, is_practice, is_aside = (
+        torch.tensor(column.to_list())[examples.pictures] for column in _vehicle_columns(train)
+    )
+    sample = examples.inputs[torch.tensor([0])]
+    torch.manual_seed(settings.seed)
+    head = LandmarkHead(sample.shape[2]).to(sample.device)
+
+    def validate() -> float:
+        return unseen.estimate(head.estimate, BATCH_SIZE).errors(unseen.angles).mean().item()
+
+    def train_on(chosen: Tensor, description: str) -> list[Epoch]:
+        positions = chosen.nonzero()[:, 0]
+        drawn = positions.repeat_interleave(torch.where(is_practice[positions], _PRACTICE_REPEATS, 1))
+        recipe = replace(recipe_of(settings), least_steps=_STEPS_PER_EPOCH * settings.epochs)
+        epochs = fit(head, len(drawn), lambda batch: head.loss(*examples.batch(drawn[batch])), validate, recipe)
+        history = list(track(epochs, description, recipe.epochs))
+        head.remember(examples.batches(BATCH_SIZE, positions), vehicles[positions])
+        return history
+
+    history = train_on(~is_aside, "Training, first round")
+    estimates = [unseen.estimate(head.estimate, BATCH_SIZE)]
+    if is_aside.any():
+        estimates.append(examples.estimate(head.estimate, BATCH_SIZE, is_aside.nonzero()[:, 0]))
+    judges = validation["vehicle"].n_unique() + len(vehicles[is_aside].unique())
+    scale = calibrate(Estimate.joined(estimates), torch.cat([unseen.angles, examples.angles[is_aside]]), judges)
+
+    last = train_on(torch.ones_like(is_aside), "Training, second round")
+    last = [epoch._replace(epoch=len(history) + epoch.epoch) for epoch in last]
+    weights = {"interval_scale": torch.tensor(scale), **head.state_dict(prefix="head.")}
+    return Trained(weights, history + last, min(last, key=lambda epoch: epoch.validation_error), len(examples))
 
 
-def _examples(
-    pictures: pl.DataFrame, views_of: Callable[[dict[str, Any]], list[View]], cache: FeatureCache, description: str
-) -> tuple[torch.Tensor, torch.Tensor]:
-    labelled = [(view, row["angle"]) for row in pictures.iter_rows(named=True) for view in views_of(row)]
-    angles = [mirrored(angle) if view.mirror else angle for view, angle in labelled]
-    return cache.features([view for view, _ in labelled], description), torch.tensor(angles)
+def _vehicle_columns(train: pl.DataFrame) -> pl.DataFrame:
+    """Each picture's vehicle number, whether it is a practice render, and whether the first round leaves it out."""
+    vehicle, is_practice = pl.col("vehicle"), pl.col("collection") == PRACTICE
+    is_aside = vehicle.rank("dense").over("collection") % _SET_ASIDE_EVERY == 0
+    # A vehicle in two collections is set aside only if both would.
+    return train.with_columns(is_aside=is_aside & ~is_practice).select(
+        vehicle.rank("dense"), is_practice, pl.col("is_aside").all().over("vehicle")
+    )

@@ -17,17 +17,21 @@ if TYPE_CHECKING:
 MODEL_NAME = "orientation"
 
 
-def track_training(registry: Registry, model: Version, tags: Mapping[str, str] | None = None) -> "Run":
+def track_training(
+    registry: Registry, model: Version, tags: Mapping[str, str] | None = None, *, experiment: str = MODEL_NAME
+) -> "Run":
     """The model's run, which is logged from the stored version if MLflow does not have it."""
-    if run := registry.find_run(MODEL_NAME, model.fingerprint):
-        return run
+    return registry.find_run(experiment, model.fingerprint) or log_training(registry, model, tags or {}, experiment)
+
+
+def log_training(registry: Registry, model: Version, tags: Mapping[str, str], experiment: str) -> "Run":
     store = registry.workspace.store
     split = store.input_of(model, "split")
     dataset = store.input_of(split, "dataset")
     entries, history = catalog_entries(store.input_of(dataset, "catalog")), model.table("history")
     settings = {**model.manifest["settings"], **{name: model.summary[name] for name in ("backbone", "device")}}
-    with registry.new_run(MODEL_NAME, model.fingerprint, tags or {}) as run:
-        log_params(registry, run, {**settings, **model.summary["geometry"]})
+    with registry.new_run(experiment, model.fingerprint, tags) as run:
+        log_params(registry, run, {name: value for name, value in settings.items() if value is not None})
         metrics = [("validation/cmae", model.summary["validation_cmae"], 0)]
         for epoch, loss, error in history.iter_rows():
             metrics += [("epoch/train_loss", loss, epoch), ("epoch/validation_cmae", error, epoch)]
@@ -44,12 +48,16 @@ def track_training(registry: Registry, model: Version, tags: Mapping[str, str] |
     return run
 
 
-def is_tracked(run: "Run", evaluation: Version) -> bool:
-    return bool(run.data.tags.get(f"carview.{evaluation.step}") == evaluation.fingerprint)
+def is_tracked(run: "Run", version: Version) -> bool:
+    return bool(run.data.tags.get(f"carview.{version.step}") == version.fingerprint)
 
 
-def track_evaluation(registry: Registry, model: Version, evaluation: Version) -> "Run":
-    run = track_training(registry, model)
+def mark_tracked(registry: Registry, run: "Run", version: Version) -> None:
+    registry.client.set_tag(run.info.run_id, f"carview.{version.step}", version.fingerprint)
+
+
+def track_evaluation(registry: Registry, model: Version, evaluation: Version, *, experiment: str = MODEL_NAME) -> "Run":
+    run = track_training(registry, model, experiment=experiment)
     if is_tracked(run, evaluation):
         return run
     store, scores = registry.workspace.store, evaluation.summary["scores"]
@@ -65,5 +73,5 @@ def track_evaluation(registry: Registry, model: Version, evaluation: Version) ->
         if "flag" in predictions.columns and (sheet := worst_sheet(store, predictions)):
             files[f"{evaluation.step}-worst.jpg"] = sheet
     log_files(registry, run, files)
-    registry.client.set_tag(run.info.run_id, f"carview.{evaluation.step}", evaluation.fingerprint)
+    mark_tracked(registry, run, evaluation)
     return run

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageOps
 
+from carview.media.drawing import LABEL_COLOUR, PREDICTION_COLOUR, draw_dial
 from carview.media.photo import encode_jpeg
 from carview.privacy.gate import releasable, release
 from carview.storage.store import Store
@@ -14,7 +15,7 @@ from carview.storage.store import Store
 TILES = 12
 _COLUMNS = 4
 _TILE = (224, 150)
-_ARROW_COLOURS = {"angle": "#22dd55", "predicted": "#ff5533"}
+_ARROW_COLOURS = {"angle": LABEL_COLOUR, "predicted": PREDICTION_COLOUR}
 
 
 def spread(pictures: pl.DataFrame, count: int = TILES) -> pl.DataFrame:
@@ -39,23 +40,12 @@ def worst_sheet(store: Store, predictions: pl.DataFrame) -> bytes | None:
     return contact_sheet(store, releasable(predictions).sort("error", descending=True).head(TILES))
 
 
+def captioned(row: dict[str, Any], picture: Image.Image) -> Image.Image:
+    """`picture` itself, with an arrow for each of the row's `angle` and `predicted`."""
+    angles = [(row[column], colour) for column, colour in _ARROW_COLOURS.items() if column in row]
+    draw_dial(picture, (0, 0), 50, [(angle, colour, f"{round(angle) % 360}°") for angle, colour in angles])
+    return picture
+
+
 def _tile(row: dict[str, Any], picture: Image.Image) -> Image.Image:
-    tile = ImageOps.pad(picture, _TILE)
-    draw = ImageDraw.Draw(tile)
-    draw.ellipse((3, 3, 47, 47), fill="#202020")
-    arrows = [(row[column], colour) for column, colour in _ARROW_COLOURS.items() if column in row]
-    for line, (angle, colour) in enumerate(arrows):
-        _arrow(draw, angle, colour)
-        font = ImageFont.load_default(15)
-        draw.text((52, 5 + 19 * line), f"{round(angle) % 360}°", colour, font, stroke_width=2, stroke_fill="#202020")
-    return tile
-
-
-def _arrow(draw: ImageDraw.ImageDraw, angle: float, colour: str) -> None:
-    """Down is towards the viewer, so 0° points down and 90° to the right."""
-
-    def point(radius: float, degrees: float) -> tuple[float, float]:
-        return 25 + radius * math.sin(math.radians(degrees)), 25 + radius * math.cos(math.radians(degrees))
-
-    draw.line([point(-12, angle), point(12, angle)], colour, 3)
-    draw.polygon([point(21, angle), point(11, angle - 32), point(11, angle + 32)], colour)
+    return captioned(row, ImageOps.pad(picture, _TILE))

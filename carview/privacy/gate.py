@@ -1,4 +1,4 @@
-"""The one way out for pixels. Exports, previews and MLflow artifacts all take their pictures from `release`."""
+"""The one way out for pixels. Exports, previews, reports and drawn predictions all take their pictures from here."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -26,12 +26,16 @@ def release(
 ) -> Iterator[Result]:
     """`use(row, picture)` for each releasable row, in order, with every mask filled solid. It runs on threads."""
 
-    def masked(row: dict[str, Any]) -> Result:
-        picture = decode_photo(store.read_picture(row["picture"]), row["picture"])
-        picture.info.clear()
-        for mask in row["masks"]:
-            corners = math.floor(mask["x1"]), math.floor(mask["y1"]), math.ceil(mask["x2"]), math.ceil(mask["y2"])
-            picture.paste(MASK_COLOUR, corners)
-        return use(row, picture)
+    def use_masked(row: dict[str, Any]) -> Result:
+        return use(row, masked(decode_photo(store.read_picture(row["picture"]), row["picture"]), row["masks"]))
 
-    return threaded_map(masked, releasable(pictures).iter_rows(named=True))
+    return threaded_map(use_masked, releasable(pictures).iter_rows(named=True))
+
+
+def masked(picture: Image.Image, masks: list[dict[str, Any]]) -> Image.Image:
+    """`picture` itself, as pixels alone and with every mask filled. The caller must set a flagged one apart."""
+    picture.info.clear()
+    for mask in masks:
+        corners = math.floor(mask["x1"]), math.floor(mask["y1"]), math.ceil(mask["x2"]), math.ceil(mask["y2"])
+        picture.paste(MASK_COLOUR, corners)
+    return picture

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
+from upath import UPath
 
 from carview.parallel import batched
 from carview.storage.places import content_hash, read_whole, write_whole
@@ -35,12 +36,16 @@ class RowCache:
         self, keys: Sequence[Any], compute: Callable[[list[Any]], Iterable[dict[str, Any]]]
     ) -> Iterator[pl.DataFrame]:
         """As `fetch`, but each key once, in no order and a part at a time, for rows too large to hold twice."""
+        from pyarrow.parquet import ParquetFile
+
         key = self.schema.names()[0]
         missing = dict.fromkeys(keys)
-        for data in self._files():
-            hits = [value in missing for value in pl.read_parquet(data, columns=[key])[key]]
+        for path in self._files():
+            # The keys alone first, since most files of a large cache hold nothing that is asked for.
+            with path.fs.open(path.path, cache_type="none") as file:
+                hits = [value in missing for value in ParquetFile(file).read([key])[key].to_pylist()]
             if any(hits):
-                part = pl.read_parquet(data).filter(hits)
+                part = pl.read_parquet(read_whole(path)).filter(hits)
                 for value in part[key]:
                     missing.pop(value, None)
                 yield part
@@ -48,7 +53,7 @@ class RowCache:
             yield from map(self.add, batched(compute(list(missing)), ROWS_PER_FILE))
 
     def read_all(self) -> pl.DataFrame:
-        return pl.concat([pl.DataFrame(schema=self.schema), *map(pl.read_parquet, self._files())])
+        return pl.concat([pl.DataFrame(schema=self.schema), *map(pl.read_parquet, map(read_whole, self._files()))])
 
     def add(self, rows: list[dict[str, Any]]) -> pl.DataFrame:
         part = pl.DataFrame(rows, schema=self.schema)
@@ -56,8 +61,8 @@ class RowCache:
         write_whole(self.store.root / self.name / f"{content_hash(data)[:32]}.parquet", data)
         return part
 
-    def _files(self) -> Iterator[bytes]:
+    def _files(self) -> Iterator[UPath]:
         folder = self.store.root / self.name
         for path in sorted(folder.fs.find(folder.path)):
             if path.endswith(".parquet"):
-                yield read_whole(folder / path.rpartition("/")[2])
+                yield folder / path.rpartition("/")[2]

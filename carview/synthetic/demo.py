@@ -37,7 +37,9 @@ def open_demo() -> Workspace:
     for name in foreign_variables():
         del os.environ[name]
     if not (home / FILE_NAME).exists():
-        write_whole(home / FILE_NAME, commented_defaults().replace("[detectors]\n", f"{_DETECTORS}\n").encode())
+        settings = commented_defaults().replace("[detectors]\n", f"{_DETECTORS}\n")
+        # Its videos are renders already.
+        write_whole(home / FILE_NAME, settings.replace("[orientation]\n", "[orientation]\nrenders = 0\n\n").encode())
     if not (home / DETECTOR.name).exists():
         write_whole(home / DETECTOR.name, DETECTOR.read_bytes())
     workspace = Workspace.open(home, str(home / "inputs"))

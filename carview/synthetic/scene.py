@@ -56,13 +56,14 @@ class Shot(NamedTuple):
 class Scene:
     """All that a seed stands for. The main car is at the origin."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, clearing: float = 0) -> None:
+        """`clearing` keeps all else this far from the main car, for cameras that stand further out than the walk."""
         # A stream for each part, so that a change to one leaves the others as they were.
         main, path, others, setting, passer_by = np.random.default_rng(seed).spawn(5)
         self.car = Car.random(main, density=320)
         self.walk = Walk.random(path, self.car.shape.size.length)
         # The passer-by circles outside the walk and the other cars stand further out, so that nothing collides.
-        self._footpath = max(self.walk.radii) + WANDER + 0.6
+        self._footpath = max(*self.walk.radii, clearing) + WANDER + 0.6
         cars = [self.car, *_parked_cars(others, self._footpath + 0.5)]
         self._person, self._person_start = Person.random(passer_by), passer_by.uniform(0, 2 * math.pi)
 

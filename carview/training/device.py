@@ -1,10 +1,12 @@
 """Where networks run."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from carview.errors import SetupError
+from carview.errors import CarviewError, SetupError
 
 if TYPE_CHECKING:
     import torch
@@ -33,3 +35,14 @@ class Compute:
     def batch_size(self) -> int:
         """For inference. A CPU is fastest while a batch still fits its cache."""
         return 8 if self.device.type == "cpu" else 64
+
+
+@contextmanager
+def explaining_full_gpu(remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        # By its words, since neither Apple's GPU nor CUDA's own libraries raise torch.OutOfMemoryError.
+        if "out of memory" not in str(error) and "ALLOC_FAILED" not in str(error):
+            raise
+        raise CarviewError(f"The GPU is out of memory. {remedy}") from error

@@ -1,15 +1,20 @@
 """The training loop that all models share."""
 
+import io
 import math
+import time
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
 
-from carview.errors import CarviewError
+from carview.errors import DivergedError
+
+# Saving a large model takes seconds, which an epoch on a GPU may not.
+_SECONDS_BETWEEN_SAVES = 60
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +23,13 @@ class Recipe:
     learning_rate: float
     batch_size: int = 128
     weight_decay: float = 0.05
-    least_steps: int = 300
-    """A small dataset gets several passes in each epoch, since a few steps would leave the model untrained."""
+    schedule: Literal["one_cycle", "step"] = "one_cycle"
+    """`step` is the orientation paper's: 5% less after every ten epochs."""
+    seed: int = 0
+    least_steps: int = 0
+    """A small dataset gets several passes in each epoch, where a few steps would leave the model untrained."""
+    part_size: int | None = None
+    """The most examples that go through the model at once. A larger batch adds up its parts' gradients."""
 
 
 class Epoch(NamedTuple):
@@ -28,43 +38,80 @@ class Epoch(NamedTuple):
     validation_error: float
 
 
+class SavedState(Protocol):
+    def read(self) -> bytes | None: ...
+
+    def write(self, data: bytes) -> None: ...
+
+
 def fit(
     model: nn.Module,
     examples: int,
     loss_of: Callable[[Tensor], Tensor],
     validation_error: Callable[[], float],
     recipe: Recipe,
+    saved: SavedState | None = None,
 ) -> Iterator[Epoch]:
-    """Train with AdamW on a one-cycle schedule, yielding each epoch. The model ends with its best epoch's weights.
+    """Train with AdamW, yielding each epoch. The model ends with its best epoch's weights.
 
-    `loss_of` takes the positions of a batch of examples, so the caller decides where the data lives.
+    `loss_of` takes the positions of some examples, so the caller decides where the data lives. A training that was
+    killed carries on from `saved`, to the same result.
     """
-    batches = math.ceil(examples / recipe.batch_size)
-    passes = math.ceil(recipe.least_steps / (batches * recipe.epochs))
-    optimizer = torch.optim.AdamW(model.parameters(), weight_decay=recipe.weight_decay, fused=True)
-    steps = batches * passes * recipe.epochs
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, recipe.learning_rate, total_steps=steps)
-    best_error, best_weights = math.inf, model.state_dict()
+    batches = max(1, examples // recipe.batch_size)
+    passes = max(1, math.ceil(recipe.least_steps / (batches * recipe.epochs)))
+    optimizer = torch.optim.AdamW(
+        model.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
+    )
+    schedule = _schedule(optimizer, recipe, batches * passes)
+    parts: dict[str, Any] = {"model": model, "optimizer": optimizer, "schedule": schedule}
+    history: list[Epoch] = []
+    best_weights, last_save = model.state_dict(), time.monotonic()
+    if saved and (data := saved.read()):
+        state = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+        for name, part in parts.items():
+            part.load_state_dict(state[name])
+        history, best_weights = [Epoch(*row) for row in state["history"]], state["best"]
+        del state, data
+    yield from history
 
-    for epoch in range(1, recipe.epochs + 1):
+    for epoch in range(len(history) + 1, recipe.epochs + 1):
+        torch.manual_seed(hash((recipe.seed, epoch)))
         model.train()
         losses = []
         for _ in range(passes):
-            for positions in torch.randperm(examples).split(recipe.batch_size):
-                loss = loss_of(positions)
+            # Batches of one size, since another would be compiled anew. Other examples are left over each time.
+            for batch in torch.randperm(examples)[: batches * recipe.batch_size].view(batches, -1):
                 optimizer.zero_grad()
-                loss.backward()
+                for positions in batch.tensor_split(math.ceil(len(batch) / (recipe.part_size or len(batch)))):
+                    loss = loss_of(positions)
+                    (loss * (len(positions) / len(batch))).backward()
+                    losses.append(loss.detach())
                 optimizer.step()
                 schedule.step()
-                losses.append(loss.detach())
         model.eval()
         with torch.no_grad():
             result = Epoch(epoch, torch.stack(losses).mean().item(), validation_error())
         if not math.isfinite(result.train_loss + result.validation_error):
-            raise CarviewError(
+            raise DivergedError(
                 f"Training diverged in epoch {epoch}. Lower learning_rate from {recipe.learning_rate:g}."
             )
-        if result.validation_error < best_error:
-            best_error, best_weights = result.validation_error, deepcopy(model.state_dict())
+        if all(result.validation_error < earlier.validation_error for earlier in history):
+            best_weights = deepcopy(model.state_dict())
+        history.append(result)
+        if saved and time.monotonic() - last_save >= _SECONDS_BETWEEN_SAVES:
+            state = {name: part.state_dict() for name, part in parts.items()}
+            torch.save({**state, "history": list(map(tuple, history)), "best": best_weights}, buffer := io.BytesIO())
+            saved.write(buffer.getvalue())
+            last_save = time.monotonic()
         yield result
     model.load_state_dict(best_weights)
+
+
+def _schedule(
+    optimizer: torch.optim.Optimizer, recipe: Recipe, steps_per_epoch: int
+) -> torch.optim.lr_scheduler.LRScheduler:
+    if recipe.schedule == "step":
+        return torch.optim.lr_scheduler.StepLR(optimizer, 10 * steps_per_epoch, 0.95)
+    # It divides by the length of its warm-up, which must therefore be more than a step.
+    steps = max(4, steps_per_epoch * recipe.epochs)
+    return torch.optim.lr_scheduler.OneCycleLR(optimizer, recipe.learning_rate, total_steps=steps)

@@ -21,7 +21,7 @@ from carview.workspace import Workspace
 if TYPE_CHECKING:
     from mlflow import MlflowClient
     from mlflow.entities import Run
-    from mlflow.entities.model_registry import ModelVersion
+    from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 
 CHAMPION = "champion"
 FINGERPRINT_TAG = "carview.fingerprint"
@@ -106,7 +106,7 @@ class Registry:
         experiment_id = (
             experiment.experiment_id if experiment else self.client.create_experiment(model, location, _TRAINING_VIEW)
         )
-        run = self.client.create_run(experiment_id, tags=dict(tags), run_name=f"{model}-{fingerprint[:8]}")
+        run = self.client.create_run(experiment_id, tags={"mlflow.runName": f"{model}-{fingerprint[:8]}", **tags})
         try:
             yield run
         except BaseException:
@@ -150,10 +150,23 @@ class Registry:
             mlflow.set_tracking_uri(previous)  # type: ignore[arg-type]
 
     def champion(self, model: str) -> "ModelVersion | None":
+        return self.aliased(model, CHAMPION)
+
+    def aliased(self, model: str, alias: str) -> "ModelVersion | None":
+        entry = self.entry(model)
+        version = entry.aliases.get(alias) if entry else None
+        return self.client.get_model_version(model, version) if version else None
+
+    def version(self, model: str, number: int) -> "ModelVersion":
+        if number not in (numbers := sorted(int(version.version) for version in self.versions(model))):
+            known = f"Its versions run from {numbers[0]} to {numbers[-1]}" if numbers else "It has none yet"
+            raise CarviewError(f"The model {model} has no version {number}. {known}.")
+        return self.client.get_model_version(model, str(number))
+
+    def entry(self, model: str) -> "RegisteredModel | None":
         if self._is_empty or not self.client.search_registered_models(f"name = '{model}'"):
             return None
-        version = self.client.get_registered_model(model).aliases.get(CHAMPION)
-        return self.client.get_model_version(model, version) if version else None
+        return self.client.get_registered_model(model)
 
     def download(self, version: "ModelVersion", path: str) -> Path:
         """A folder of the version's files. One in the workspace is used where it lies."""

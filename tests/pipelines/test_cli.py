@@ -22,6 +22,7 @@ def test_from_init_to_export_with_no_call_home(tmp_path, tiny_backbone, untraine
         "CARVIEW_DETECTORS__PLATE": untrained_yolo("plate"),
         "CARVIEW_DETECTORS__VEHICLE": untrained_yolo("car"),
         "CARVIEW_ORIENTATION__BACKBONE": tiny_backbone,
+        "CARVIEW_ORIENTATION__RENDERS": 12,
     }
     add_photos(inputs / "photos" / "dealer", range(3))
     add_walkaround(inputs, "keyless.mp4", 0, keys=False)
@@ -140,6 +141,6 @@ def test_a_workspace_pointed_at_an_mlflow_server_registers_and_predicts_there(co
         finally:
             server.terminate()
     assert 0 <= json.loads(result.stdout)["angle"] < 360, result.stderr
-    assert list((tmp_path / "mlartifacts").rglob("head.safetensors"))
+    assert list((tmp_path / "mlartifacts").rglob("weights.safetensors"))
     assert not (copied_home / "mlflow").exists()
     assert not {"MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "MLFLOW_EXPERIMENT_ID"} & os.environ.keys()

@@ -13,7 +13,7 @@ from upath import UPath
 
 from carview.dataset.export import export_cfv
 from carview.errors import CarviewError
-from carview.orientation.registration import load_champion
+from carview.orientation.versions import load_champion
 from carview.training.registry import Registry
 from carview.workspace import Workspace
 from pipelines.instance import open_instance

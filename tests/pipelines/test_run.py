@@ -11,7 +11,7 @@ from PIL import Image
 
 from carview.errors import CarviewError
 from carview.media.photo import encode_jpeg
-from carview.orientation.registration import load_champion
+from carview.orientation.versions import load_champion
 from carview.status import workspace_status
 from carview.training.registry import Registry
 from carview.workspace import Workspace

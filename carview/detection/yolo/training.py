@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 import torch
 
-from carview.detection.checkpoints import Checkpoint
 from carview.detection.yolo.trainer import Trainer
 from carview.progress import track
 from carview.settings import DetectorRecipe
 from carview.storage.store import Output
+from carview.training.checkpoints import Checkpoint
 
 
 def train_yolo(

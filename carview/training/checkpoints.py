@@ -12,7 +12,7 @@ from carview.storage.store import Store
 @dataclass(frozen=True)
 class Checkpoint:
     store: Store
-    detector: str
+    model: str
     key: str
     """A fingerprint of all that the training depends on."""
 
@@ -26,10 +26,10 @@ class Checkpoint:
         write_whole(self._folder / self.key, data)
 
     def remove(self) -> None:
-        """With those of the detector's trainings that were given up for other labels or settings."""
+        """With those of the model's trainings that were given up for other data or settings."""
         with suppress(FileNotFoundError):
             self._folder.fs.rm(self._folder.path, recursive=True)
 
     @property
     def _folder(self) -> UPath:
-        return self.store.root / "caches" / "checkpoints" / fingerprint(self.detector)
+        return self.store.root / "caches" / "checkpoints" / fingerprint(self.model)

@@ -1,0 +1,1 @@
+"""A model's report: one HTML file that needs nothing else."""
