@@ -7,7 +7,6 @@ SCRATCH must be new. Each evaluation set is a folder of photos with labels.csv.
 
 import argparse
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -18,6 +17,7 @@ import numpy as np
 import polars as pl
 from PIL import Image, ImageDraw
 
+from benchmarks.running import peak_gigabytes
 from carview.angles import signed_difference
 from carview.detection.boxes import CORNERS
 from carview.privacy.gate import releasable
@@ -75,7 +75,7 @@ def main() -> None:
     home.mkdir(parents=True)
 
     seconds = carview("demo", home)
-    print(f"demo: {seconds:.0f} s, {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20:.2f} GB", flush=True)
+    print(f"demo: {seconds:.0f} s, {peak_gigabytes():.2f} GB", flush=True)
     print(f"demo again: {carview('demo', home):.1f} s")
     check_against_truth(home)
     for photos in arguments.evaluation_sets:

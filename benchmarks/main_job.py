@@ -1,43 +1,20 @@
-"""Times `carview run` from nothing, again with no change, and after one changed key; then scores both framings.
+"""Times `carview run` from nothing, again with no change, after one changed key and after one more video.
 
     python -m benchmarks.main_job INPUTS SCRATCH
 
-The models are the ones that the CARVIEW_ variables name. SCRATCH must be new.
+The models are the ones that the CARVIEW_ variables name. SCRATCH must be new. SCRATCH/default is left as the first run
+made it, for `benchmarks.orientation`.
 """
 
 import argparse
 import csv
-import io
-import os
-import resource
 import shutil
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import polars as pl
-from PIL import Image, ImageOps
 
-from carview.angles import signed_difference
-from carview.detection.boxes import CORNERS
-from carview.errors import InputError
-from carview.media.photo import decode_photo
-from carview.orientation.metrics import describe
-from carview.orientation.versions import load_champion
-from carview.status import champion_status
-from carview.training.registry import Registry
-from carview.workspace import Workspace
-
-
-def timed_run(title: str, home: Path) -> None:
-    steps = home / "data" / "steps"
-    before, start = set(steps.glob("*/*")), time.monotonic()
-    command = [sys.executable, "-c", "from pipelines.cli import main; main()", "run"]
-    subprocess.run(command, env=os.environ | {"CARVIEW_HOME": str(home)}, check=True, stdout=subprocess.DEVNULL)
-    seconds, built = time.monotonic() - start, set(steps.glob("*/*")) - before
-    versions = len(Registry(Workspace.open(home)).client.search_model_versions())
-    print(f"{title}: {seconds:.1f} s, {len(built)} steps built, {versions} versions registered", flush=True)
+from benchmarks.running import peak_gigabytes, timed_run
+from carview.synthetic.film import film_walkaround, key_angles
 
 
 def change_one_key(table: Path) -> None:
@@ -46,24 +23,12 @@ def change_one_key(table: Path) -> None:
     pl.DataFrame(rows).write_csv(table)
 
 
-def score_framings(workspace: Workspace) -> None:
-    """The test vehicles' pictures as they are, cropped to the car, and cropped and then padded to portrait."""
-    store, champion = workspace.store, load_champion(Registry(workspace))
-    pictures = store.require_current("vehicle_split").table().filter(split="test").drop_nulls("x1").gather_every(3)
-
-    def framed(picture: str, box: tuple[float, float, float, float], framing: str) -> bytes:
-        whole = decode_photo(store.read_picture(picture), picture)
-        photo: Image.Image = whole if framing == "whole" else whole.crop(box)
-        if framing == "portrait":
-            photo = ImageOps.pad(photo, (photo.width, photo.width * 4 // 3), color="grey")
-        photo.save(buffer := io.BytesIO(), "BMP")
-        return buffer.getvalue()
-
-    for framing in ("whole", "tight", "portrait"):
-        photos = (framed(row[0], row[1:], framing) for row in pictures.select("picture", *CORNERS).iter_rows())
-        angles = [answer.angle for answer in champion.predict(photos) if not isinstance(answer, InputError)]
-        errors = pictures.select(signed_difference(pl.lit(pl.Series(angles)), pl.col("angle")).abs()).to_series()
-        print(f"test vehicles, {framing}: CMAE {errors.mean()!s:.4}°, median {errors.median()!s:.4}°")
+def add_one_video(table: Path) -> None:
+    """A render that is long enough to give a picture for nearly every degree."""
+    film = film_walkaround(101, size=(1280, 720), seconds=30, rate=15)
+    table.with_name("one-more.mp4").write_bytes(film.video)
+    keys = key_angles(film.frames).with_columns(video=pl.lit("one-more.mp4"))
+    pl.concat([pl.read_csv(table, infer_schema=False), keys.cast(pl.String)], how="diagonal").write_csv(table)
 
 
 def main() -> None:
@@ -71,19 +36,19 @@ def main() -> None:
     parser.add_argument("inputs", type=Path)
     parser.add_argument("scratch", type=Path)
     arguments = parser.parse_args()
-    home = arguments.scratch.resolve()
+    home = arguments.scratch.resolve() / "default"
     home.mkdir(parents=True)
     shutil.copytree(arguments.inputs, home / "inputs", copy_function=shutil.copyfile)
 
     timed_run("first run", home)
-    print(f"peak memory: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20:.2f} GB")
-    workspace = Workspace.open(home)
-    for name, scores in (champion_status(Registry(workspace)) or {})["scores"].items():
-        print(f"{name}: {describe(scores)}, 90% interval covers {scores['interval_coverage']:.1%}")
-    score_framings(workspace)
+    print(f"peak memory: {peak_gigabytes():.2f} GB")
     timed_run("second run", home)
-    change_one_key(home / "inputs" / "walkarounds" / "key_angles.csv")
-    timed_run("one key changed", home)
+    changed = Path(shutil.copytree(home, home.with_name("changed")))
+    keys = changed / "inputs" / "walkarounds" / "key_angles.csv"
+    change_one_key(keys)
+    timed_run("one key changed", changed)
+    add_one_video(keys)
+    timed_run("one more video", changed)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from carview.progress import track
 from carview.storage.places import fingerprint
 from carview.storage.row_cache import RowCache
 from carview.storage.weights import Weights
+from carview.training.acceleration import low_precision
 from carview.training.device import Compute
 from carview.training.resident import Resident
 from carview.workspace import Workspace
@@ -73,7 +74,8 @@ class FeatureCache:
         network, store = self._network, self._workspace.store
         pictures = threaded_map(lambda view: prepare_view(store, view, network.size).pixels, views)
         for batch in batched(pictures, self._compute.batch_size):
-            with torch.no_grad():
+            # Its error is less than that of the rounding to int8.
+            with torch.no_grad(), low_precision(self._compute.device):
                 tokens = network(torch.from_numpy(np.stack(batch)).to(self._compute.device))
             yield from tokens.round().to(torch.int8).cpu().numpy()
 
