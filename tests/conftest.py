@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -38,6 +39,18 @@ def tiny_backbone(tmp_path_factory):
     torch.manual_seed(0)
     folder = tmp_path_factory.mktemp("tiny-dinov2")
     Dinov2Model(Dinov2Config(hidden_size=32, num_hidden_layers=1, num_attention_heads=2)).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def local_timm_model(tmp_path_factory):
+    """A folder as timm saves one, of its smallest ResNet with random weights."""
+    import timm
+    from safetensors.torch import save_model
+
+    folder = tmp_path_factory.mktemp("timm")
+    save_model(timm.create_model("test_resnet"), folder / "model.safetensors")
+    (folder / "config.json").write_text(json.dumps({"architecture": "test_resnet"}))
     return folder
 
 

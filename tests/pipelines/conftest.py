@@ -1,8 +1,12 @@
 import shutil
 import socket
+import subprocess
+import sys
 
 import pytest
 
+from carview.training.registry import Registry
+from carview.workspace import Workspace
 from pipelines.run import Runner
 from tests.conftest import write_settings
 from tests.scenes import add_photos, add_walkaround, detectors_for
@@ -20,6 +24,17 @@ def fill_inputs(inputs):
         add_walkaround(inputs, name, seed, without_plate=HELD_FRAMES)
     add_photos(inputs / "photos" / "dealer", range(10, 13))
     add_photos(inputs / "evaluation" / "street", range(20, 23), ids=False, angles=(10, 120, 260))
+
+
+def through_pyfunc(home, photo):
+    """The champion's angle, in a fresh process that imports only MLflow."""
+    script = (
+        "import sys, mlflow, pandas; mlflow.set_tracking_uri(sys.argv[1]);"
+        "model = mlflow.pyfunc.load_model('models:/orientation@champion');"
+        "print(model.predict(pandas.DataFrame({'image': [open(sys.argv[2], 'rb').read()]}))['angle'][0])"
+    )
+    command = [sys.executable, "-c", script, Registry(Workspace.open(home)).uri, photo]
+    return float(subprocess.check_output(command, cwd=photo.parent))
 
 
 def free_port():

@@ -36,12 +36,16 @@ def test_every_asset_has_a_description():
     assert [key for key in graph.get_all_asset_keys() if not graph.get(key).description] == []
 
 
-def test_the_sensor_gives_each_video_a_partition(finished_home):
+def test_the_sensor_gives_each_video_and_listed_experiment_a_partition(finished_home, monkeypatch):
+    monkeypatch.setenv("CARVIEW_EXPERIMENTS__TABLES", "[5]")
     with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
         instance.add_dynamic_partitions("videos", ["sold.mp4"])
         context = dg.build_sensor_context(instance, resources={"workspace": Workspace.open(finished_home)})
         defs.resolve_sensor_def("video_discovery")(context)
         assert instance.get_dynamic_partitions("videos") == VIDEOS
+        assert instance.get_dynamic_partitions("experiments") == [
+            f"multi_task-{family}-imagenet-weak" for family in ("resnet", "convnext", "swin")
+        ]
 
 
 def test_checks_report_coverage_flags_and_leakage(finished_home):

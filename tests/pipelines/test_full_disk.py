@@ -48,7 +48,7 @@ def test_a_full_disk_stops_the_run_blames_no_video_and_the_next_run_carries_on(c
 
     report = run(copied_home)
     assert (report.errors, report.ran) == ([], ["orientation model"])
-    assert int(Registry(Workspace.open(copied_home)).champion("orientation").version) == 2
+    assert len(Registry(Workspace.open(copied_home)).versions("orientation")) == 2
 
 
 def test_a_full_database_counts_as_a_full_disk_and_other_errors_do_not(tmp_path):

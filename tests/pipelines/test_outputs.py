@@ -2,10 +2,11 @@
 
 import base64
 import re
-import subprocess
 import sys
 
 import dagster as dg
+import numpy as np
+import onnxruntime
 import polars as pl
 import pytest
 from PIL import Image
@@ -13,12 +14,14 @@ from upath import UPath
 
 from carview.dataset.export import export_cfv
 from carview.errors import CarviewError
+from carview.orientation.preprocessing import stretch
 from carview.orientation.versions import load_champion
 from carview.training.registry import Registry
 from carview.workspace import Workspace
 from pipelines.instance import open_instance
-from tests.pipelines.conftest import HELD_FRAMES
-from tests.scenes import body_pixels, draw_car, opened, plate_pixels
+from tests.pipelines.commands import carview
+from tests.pipelines.conftest import HELD_FRAMES, run, through_pyfunc
+from tests.scenes import add_photos, body_pixels, draw_car, opened, plate_pixels
 
 
 @pytest.fixture(scope="module")
@@ -58,11 +61,13 @@ def test_no_plate_leaves_by_any_way(finished_home, exported):
             for record in instance.fetch_materializations(dg.AssetRecordsFilter(key), limit=100).records
             for value in record.asset_materialization.metadata.values()
         ]
+    (page,) = (path.read_text("utf-8") for path in (finished_home / "mlflow").rglob("report.html"))
     ways_out = {
         "previews": [
             opened(base64.b64decode(data)) for data in re.findall(r"image/jpeg;base64,([^)]+)", "".join(values))
         ],
         "mlflow": [Image.open(path) for path in (finished_home / "mlflow").rglob("*.jpg")],
+        "report": [opened(base64.b64decode(data)) for data in re.findall(r'image/jpeg;base64,([^"]+)', page)[::2]],
         "export": [Image.open(path) for path in exported.rglob("*.jpg")],
     }
     assert plate_pixels(draw_car(0)).sum() > 500
@@ -72,14 +77,31 @@ def test_no_plate_leaves_by_any_way(finished_home, exported):
 
 
 def test_the_champion_loads_through_pyfunc_in_a_fresh_process_without_pickle(finished_home, tmp_path):
-    registry = Registry(Workspace.open(finished_home))
-    draw_car(50).save(tmp_path / "car.png")
-    script = (
-        "import sys, mlflow, pandas; mlflow.set_tracking_uri(sys.argv[1]);"
-        "model = mlflow.pyfunc.load_model('models:/orientation@champion');"
-        "print(model.predict(pandas.DataFrame({'image': [open('car.png', 'rb').read()]}))['angle'][0])"
-    )
-    printed = subprocess.check_output([sys.executable, "-c", script, registry.uri], cwd=tmp_path, text=True)
-    (answer,) = load_champion(registry).predict([tmp_path / "car.png"])
-    assert float(printed) == answer.angle
+    draw_car(50).save(photo := tmp_path / "car.png")
+    (answer,) = load_champion(Registry(Workspace.open(finished_home))).predict([photo])
+    assert through_pyfunc(finished_home, photo) == answer.angle
     assert not list((finished_home / "mlflow").rglob("*.pkl"))
+
+
+def test_the_champion_exports_to_onnx_with_the_same_answers(finished_home, tmp_path):
+    result = carview(finished_home, "export", "--format", "onnx", "--out", tmp_path)
+    assert (result.stdout, result.stderr) == (f"Exported {tmp_path / 'orientation-1.onnx'}\n", "")
+    data = (tmp_path / "orientation-1.onnx").read_bytes()
+    assert sys.prefix.encode() not in data
+    champion = load_champion(Registry(Workspace.open(finished_home)))
+    pictures = [stretch(draw_car(angle), champion.network.size) for angle in (0, 50, 200)]
+    pixels, aspects = (tensor.cpu().numpy() for tensor in champion.tensors(pictures))
+    found = onnxruntime.InferenceSession(data).run(["angle", "interval"], {"pixels": pixels, "aspect": aspects})
+    assert np.transpose(found) == pytest.approx(np.array(list(champion.answer(pictures))), abs=0.01)
+
+
+def test_the_report_is_one_page_in_which_names_stay_text(copied_home, tmp_path):
+    add_photos(folder := copied_home / "inputs" / "evaluation" / "<i>set", [40])
+    (folder / "labels.csv").write_text((folder / "labels.csv").read_text().replace("car-40", "<script>"))
+    run(copied_home)
+    assert carview(copied_home, "report", "--out", tmp_path / "page.html").returncode == 0
+    page = (tmp_path / "page.html").read_text("utf-8")
+    scores = Workspace.open(copied_home).store.current("cross_dataset_evaluation").summary["scores"]
+    assert all(f"<td>{each['cmae']:.2f}°" in page for each in scores.values())
+    assert [text in page for text in ("&lt;i&gt;set", "&lt;script&gt;", "<i>", "<script")] == [True, True, False, False]
+    assert {address[:5] for address in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:"}

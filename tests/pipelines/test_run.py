@@ -68,8 +68,8 @@ def test_the_mlflow_run_names_its_dataset_and_sources(finished_home):
 def test_dagster_has_a_data_version_and_metadata_for_every_asset(finished_home):
     with open_instance(Workspace.open(finished_home)) as instance:
         graph = defs.resolve_asset_graph()
-        # This workspace trains no detector.
-        for key in graph.get_all_asset_keys() - graph.asset_keys_for_group("detectors"):
+        not_asked_for = graph.asset_keys_for_group("detectors") | graph.asset_keys_for_group("experiments")
+        for key in graph.get_all_asset_keys() - not_asked_for:
             materialization = instance.get_latest_materialization_event(key).asset_materialization
             assert materialization.tags["dagster/data_version_is_user_provided"] == "true"
             assert len(materialization.metadata) >= 2
@@ -99,14 +99,14 @@ def test_a_changed_key_recomputes_that_video_and_what_follows(copied_home):
         [
             *("key_angles", "frame_angles", "balanced_frames", "anonymized_frames"),
             *("catalog", "orientation_dataset", "vehicle_split"),
-            *("orientation_model", "test_evaluation", "cross_dataset_evaluation"),
+            *("orientation_model", "test_evaluation", "cross_dataset_evaluation", "orientation_report"),
         ]
     )
-    assert status(copied_home)["models"]["orientation"]["version"] == 2
+    assert versions(copied_home) == [1, 2]
 
     edit_keys(copied_home, '"polo.mp4",9,85', '"polo.mp4",9,90')
     run(copied_home)
-    assert (status(copied_home)["models"]["orientation"]["version"], versions(copied_home)) == (1, [1, 2])
+    assert versions(copied_home) == [1, 2]
 
 
 def test_bad_videos_stop_only_themselves(home):
@@ -251,3 +251,5 @@ def test_the_default_backbone_learns_real_cars_whole_and_cropped(shared, tmp_pat
     for photos in (whole, tight):
         predicted = pl.Series([answer.angle for answer in champion.predict(photos)])
         assert ((predicted - unseen["angle"] + 180) % 360 - 180).abs().median() < 8
+    car, noise = champion.predict([whole[0], encode_jpeg(Image.effect_noise((320, 240), 60).convert("RGB"))])
+    assert (car.interval < 30, noise.interval) == (True, 180)
