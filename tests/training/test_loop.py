@@ -71,5 +71,5 @@ def test_a_stopped_training_carries_on_to_the_same_result(store, monkeypatch):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no cuda device")
 def test_a_full_gpu_is_explained():
-    with pytest.raises(CarviewError, match="out of memory. Free it"), explaining_full_gpu("Free it."):
+    with pytest.raises(CarviewError, match=r"out of memory\. Free it"), explaining_full_gpu("Free it."):
         torch.empty(2**42, device="cuda")
