@@ -10,6 +10,7 @@ import dagster as dg
 from carview.errors import CarviewError, SetupError
 from carview.storage.places import fingerprint
 from carview.storage.store import Version
+from carview.training.device import explaining_full_gpu
 
 STOPS_THE_RUN = "stops_the_run"
 
@@ -46,7 +47,8 @@ def table(rows: Sequence[Mapping[str, Any]]) -> dg.MetadataValue[Any]:
 def explained() -> Iterator[None]:
     """Fail the step with the user's message at the top of the log, in place of a wrapped traceback."""
     try:
-        yield
+        with explaining_full_gpu():
+            yield
     except CarviewError as error:
         metadata = {STOPS_THE_RUN: isinstance(error, SetupError)}
         raise dg.Failure(str(error), metadata, allow_retries=False) from None

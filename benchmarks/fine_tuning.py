@@ -25,7 +25,7 @@ from torchvision import transforms
 
 from carview.orientation.tuned import TunedNetwork
 from carview.parallel import threaded_map
-from carview.training.acceleration import accelerated, low_precision, part_size
+from carview.training.acceleration import accelerated, low_precision, part_size, sent
 from carview.training.augmentation import weak
 from carview.training.loop import Recipe, fit
 from carview.training.resident import Resident
@@ -81,7 +81,7 @@ def carview_epochs(
     loss = accelerated(network.loss, device, FULL_SIZE)
 
     def loss_of(positions: Tensor) -> Tensor:
-        return loss(weak(pixels[positions]), angles[positions].to(device, non_blocking=True))
+        return loss(weak(pixels[positions]), sent(angles[positions], device))
 
     recipe = Recipe(epochs=100, learning_rate=5e-4, batch_size=batch, part_size=part_size(device, SIZE))
     return fit(network, count, loss_of, float, recipe)

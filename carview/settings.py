@@ -119,7 +119,7 @@ class OrientationSettings(Section):
     learning_rate: float = Field(0.004, gt=0)
     """AdamW's highest."""
     batch_size: int = Field(32, ge=2)
-    """Pictures in each step. Lower it if the GPU's memory runs out."""
+    """Pictures in each step."""
     weight_decay: float = Field(0.3, ge=0)
     """AdamW's."""
     seed: int = Field(0, ge=0, lt=2**31)

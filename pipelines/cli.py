@@ -11,6 +11,7 @@ import typer
 
 from carview.errors import CarviewError
 from carview.progress import console, showing_progress
+from carview.training.device import explaining_full_gpu
 from pipelines import model_commands
 from pipelines.options import AsJson, open_workspace
 
@@ -149,7 +150,8 @@ def main() -> None:
         # A name that the terminal's encoding lacks must not end the command.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        with explaining_full_gpu():
+            app()
     except (CarviewError, OSError) as error:
         console.print(f"Error: {error}", style="red")
         sys.exit(1)

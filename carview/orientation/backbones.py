@@ -25,7 +25,9 @@ class Backbone(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.weights.name if self.weights else f"{self.architecture}, from a random start"
+        if not self.weights:
+            return f"{self.architecture}, from a random start"
+        return f"{self.architecture}, from {self.weights.name}" if self.architecture else self.weights.name
 
     @property
     def digest(self) -> str:
@@ -35,6 +37,12 @@ class Backbone(NamedTuple):
 def find_backbone(workspace: Workspace, settings: OrientationSettings, setting: str) -> Backbone:
     """`setting` is the one that the backbone's name came from."""
     if settings.recipe == "frozen":
+        is_hub_name = "/" in settings.backbone.removeprefix("timm/")
+        if not (is_hub_name or find_local(workspace.home, settings.backbone)):
+            raise SetupError(
+                f"{settings.backbone} is neither a folder nor the hub name of a DINOv2 model, which the recipe frozen "
+                f"needs. Correct {where(setting)} or, for a timm backbone, set recipe to paper or fine_tune."
+            )
         return Backbone(None, workspace.weights(setting, settings.backbone))
     if folder := find_local(workspace.home, settings.backbone):
         try:

@@ -11,6 +11,7 @@ from torch import Tensor
 from carview.angles import mirrored
 from carview.orientation.framing import View
 from carview.orientation.intervals import Estimate
+from carview.training.acceleration import sent
 from carview.training.resident import Resident
 
 
@@ -44,8 +45,7 @@ class Examples:
     def batch(self, positions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Inputs, aspects and angles, on the device."""
         inputs = self.inputs[positions]
-        aspects, angles = (each[positions].to(inputs.device, non_blocking=True) for each in (self.aspects, self.angles))
-        return inputs, aspects, angles
+        return inputs, sent(self.aspects[positions], inputs.device), sent(self.angles[positions], inputs.device)
 
     def batches(self, size: int, positions: Tensor | None = None) -> Iterator[tuple[Tensor, Tensor]]:
         """Inputs and aspects, in order."""

@@ -55,7 +55,7 @@ def _figures() -> Iterator[Figure]:
             yield Figure(2, Cell("regression", family, start, augmentation), "cmae", error)
     multi_task = (68.99, 33.25), (16.42, 89.75), (14.68, 89.63), (93.93, 5.57), (93.97, 3.39), (93.93, 3.53)
     for (start, family), (accuracy, error) in zip(starts, multi_task, strict=True):
-        yield Figure(3, Cell("multi_task", family, start), "view_accuracy", accuracy / 100)
+        yield Figure(3, Cell("multi_task", family, start), "view_head_accuracy", accuracy / 100)
         yield Figure(3, Cell("multi_task", family, start), "cmae", error)
     for name, errors in {"stanford": (17.40, 13.44, 12.12), "autovit": (11.96, 5.99, 5.15)}.items():
         for family, error in zip(FAMILIES, errors, strict=True):

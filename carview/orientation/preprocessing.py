@@ -1,15 +1,18 @@
 """From a photo to the network's input, alike in training and prediction."""
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from carview.detection.boxes import Box
 from carview.media.photo import decode_photo
-from carview.orientation.framing import View
-from carview.storage.store import Store
+
+# A registered model predicts without the libraries that these import.
+if TYPE_CHECKING:
+    from carview.orientation.framing import View
+    from carview.storage.store import Store
 
 
 class Prepared(NamedTuple):
@@ -33,5 +36,5 @@ def prepare(data: bytes, name: str, size: tuple[int, int], crop: Box | None = No
     return Prepared(pixels[:, ::-1] if mirror else pixels, aspect)
 
 
-def prepare_view(store: Store, view: View, size: tuple[int, int]) -> Prepared:
+def prepare_view(store: "Store", view: "View", size: tuple[int, int]) -> Prepared:
     return prepare(store.read_picture(view.picture), view.picture, size, view.crop, view.mirror)

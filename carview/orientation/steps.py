@@ -24,7 +24,7 @@ from carview.storage.store import Output, Store, Version
 from carview.storage.weights import Weights
 from carview.synthetic.practice import practice_pictures
 from carview.training.checkpoints import Checkpoint
-from carview.training.device import Compute, explaining_full_gpu
+from carview.training.device import Compute
 from carview.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -72,8 +72,7 @@ class Orientation:
             train = mark_close_neighbours(self.pictures(split, "train"))
             if practice:
                 train = pl.concat([train, practice.table()], how="diagonal")
-            with explaining_full_gpu("Lower batch_size or image_size in the settings, or free the GPU."):
-                trained = self._fit(train, self.pictures(split, "validation"), checkpoint)
+            trained = self._fit(train, self.pictures(split, "validation"), checkpoint)
             summary = {
                 "validation_cmae": round(trained.best.validation_error, 4),
                 "best_epoch": trained.best.epoch,
@@ -110,9 +109,14 @@ class Orientation:
         split = store.input_of(model, "split")
 
         def build() -> Output:
-            predictions = self.predict(model, split_pictures(split).filter(split="test"), "test vehicles")
+            pictures = split_pictures(split).filter(split="test")
+            predictions = self.predict(model, pictures, "test vehicles")
             by_collection = predictions.sort("collection").group_by("collection", maintain_order=True)
             summary = {"test": score(predictions), **{f"test/{name}": score(rows) for (name,), rows in by_collection}}
+            if model.summary["network"].get("head") == "multi_task":
+                by_views = self.predictor(model, head="classification")
+                views = predict_stored(by_views, store, pictures, "test vehicles, by the view head")
+                summary["test"]["view_head_accuracy"] = score(views)["view_accuracy"]
             return Output({"test_evaluation": predictions}, {"scores": summary})
 
         return store.step("test_evaluation", 1, {"model": model, "split": split}, {}, build)
@@ -151,12 +155,14 @@ class Orientation:
             raise CarviewError("orientation.backbone has changed since the model was trained. Run `carview run`.")
         return self.backbone.weights
 
-    def predictor(self, model: Version) -> "Predictor":
+    def predictor(self, model: Version, head: str | None = None) -> "Predictor":
+        """`head` answers in place of the model's own, if that has trained it too."""
         from carview.orientation.feature_cache import load_backbone
         from carview.orientation.model_files import WEIGHTS, build_network
         from carview.orientation.predictor import Predictor
 
         description, weights = model.summary["network"], model.read(WEIGHTS)
+        description = description | {"head": head} if head else description
         network = build_network(description, weights, lambda: load_backbone(self.frozen_backbone(model)))
         return Predictor(network, self.compute)
 
@@ -199,8 +205,7 @@ def predict_stored(predictor: "Predictor", store: Store, pictures: pl.DataFrame,
 
     size = predictor.network.size
     prepared = threaded_map(lambda row: prepare_view(store, whole_view(row), size), pictures.iter_rows(named=True))
-    with explaining_full_gpu("Free the GPU, or set device to cpu."):
-        return _with_answers(pictures, track(predictor.answer(prepared), f"Scoring on {name}", pictures.height))
+    return _with_answers(pictures, track(predictor.answer(prepared), f"Scoring on {name}", pictures.height))
 
 
 def _with_answers(pictures: pl.DataFrame, answers: Iterable[tuple[float, float]]) -> pl.DataFrame:

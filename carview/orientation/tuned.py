@@ -1,5 +1,6 @@
 """A timm backbone that is trained whole, under one of the paper's three heads or under circular bins."""
 
+import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,7 +43,7 @@ class TunedNetwork(Network):
             channels = self.eval()._features(torch.zeros(1, image_size, image_size, 3)).shape[1]
         self.bins = nn.Linear(channels, BINS)
         self.views = nn.Linear(channels, len(VIEWS))
-        self.turns = nn.Linear(channels + len(VIEWS) * (head == "multi_task"), 1)
+        self.turns = nn.Linear(channels + len(VIEWS) * (head != "regression"), 1)
         self.to(memory_format=torch.channels_last)
 
     @property
@@ -88,9 +89,8 @@ class TunedNetwork(Network):
         found = self.backbone.forward_features(self.normalise(pixels))
         if found.ndim == 3:
             # The mean of the patches, where a class token would leave GradCAM no gradient on them.
-            patches = found[:, getattr(self.backbone, "num_prefix_tokens", 0) :].mT
-            side = round(patches.shape[2] ** 0.5)
-            pooled: Tensor = self.grid(patches.unflatten(2, (side, side))).mean(dim=(2, 3))
+            side = math.isqrt(found.shape[1] - getattr(self.backbone, "num_prefix_tokens", 0))
+            pooled: Tensor = self.grid(found[:, -(side**2) :].mT.unflatten(2, (side, side))).mean(dim=(2, 3))
         elif found.shape[1] == self.backbone.num_features:
             pooled = self.backbone.forward_head(self.grid(found))
         else:

@@ -20,6 +20,11 @@ def low_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=is_native)
 
 
+def sent(values: Tensor, device: torch.device) -> Tensor:
+    """`values` on the device. CUDA is not waited for; Apple's GPU would read them after they were freed."""
+    return values.to(device, non_blocking=device.type == "cuda")
+
+
 def accelerated(
     loss: Callable[[Tensor, Tensor], Tensor], device: torch.device, examples: int
 ) -> Callable[[Tensor, Tensor], Tensor]:

@@ -12,6 +12,8 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.transforms.v2 import functional as transforms
 
+from carview.training.acceleration import sent
+
 _LEAST_AREA = 0.8
 _JITTER = 0.3
 # Magnitude 5 on RandAugment's scale of 0 to 30.
@@ -31,7 +33,7 @@ def random_crop(pixels: Tensor) -> Tensor:
     across = torch.rand(count, 1)
     sides = area ** torch.cat([across, 1 - across], dim=1)
     centres = (1 - sides) * torch.empty(count, 2).uniform_(-1, 1)
-    windows = torch.cat([torch.diag_embed(sides), centres[:, :, None]], dim=2).to(pixels.device, non_blocking=True)
+    windows = sent(torch.cat([torch.diag_embed(sides), centres[:, :, None]], dim=2), pixels.device)
     pictures = pixels.permute(0, 3, 1, 2).float()
     grid = functional.affine_grid(windows, list(pictures.shape), align_corners=False)
     return functional.grid_sample(pictures, grid, padding_mode="border", align_corners=False).permute(0, 2, 3, 1)
@@ -46,7 +48,7 @@ def jitter_colours(pixels: Tensor) -> Tensor:
     turn[:, 1:, 1:] = (torch.stack([hue.cos(), -hue.sin(), hue.sin(), hue.cos()]) * saturation).T.view(count, 2, 2)
     mixing = (brightness * contrast)[:, None, None] * _RGB_TO_YIQ.inverse() @ turn @ _RGB_TO_YIQ
     greying = (brightness * (1 - contrast))[:, None] * _RGB_TO_YIQ[0]
-    mixing, greying = (values.to(pixels.device, non_blocking=True) for values in (mixing, greying))
+    mixing, greying = sent(mixing, pixels.device), sent(greying, pixels.device)
     flat = pixels.float().flatten(1, 2)
     offset = (flat.mean(dim=1) * greying).sum(dim=1)
     return torch.baddbmm(offset[:, None, None], flat, mixing.mT).clamp_(0, 255).view(pixels.shape)
@@ -79,7 +81,7 @@ def randaugment(pixels: Tensor) -> Tensor:
     pictures = pixels.permute(0, 3, 1, 2).clone(memory_format=torch.contiguous_format)
     for draws in torch.randint(2 * len(_OPERATIONS), (2, len(pixels))):
         for draw in draws.unique().tolist():
-            chosen = (draws == draw).nonzero()[:, 0].to(pixels.device, non_blocking=True)
+            chosen = sent((draws == draw).nonzero()[:, 0], pixels.device)
             pictures[chosen] = _OPERATIONS[draw // 2](pictures[chosen], 1 if draw % 2 else -1)
     return pictures.permute(0, 2, 3, 1)
 

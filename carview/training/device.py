@@ -38,11 +38,13 @@ class Compute:
 
 
 @contextmanager
-def explaining_full_gpu(remedy: str) -> Iterator[None]:
+def explaining_full_gpu() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
         # By its words, since neither Apple's GPU nor CUDA's own libraries raise torch.OutOfMemoryError.
         if "out of memory" not in str(error) and "ALLOC_FAILED" not in str(error):
             raise
-        raise CarviewError(f"The GPU is out of memory. {remedy}") from error
+        raise CarviewError(
+            "The GPU is out of memory. Free it, choose a smaller model or image size, or set device to cpu."
+        ) from error

@@ -15,6 +15,8 @@ from carview.errors import DivergedError
 
 # Saving a large model takes seconds, which an epoch on a GPU may not.
 _SECONDS_BETWEEN_SAVES = 60
+# Batch norm needs several examples at once.
+_LEAST_PART = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +57,7 @@ def fit(
     """Train with AdamW, yielding each epoch. The model ends with its best epoch's weights.
 
     `loss_of` takes the positions of some examples, so the caller decides where the data lives. A training that was
-    killed carries on from `saved`, to the same result.
+    killed carries on from `saved`.
     """
     batches = max(1, examples // recipe.batch_size)
     passes = max(1, math.ceil(recipe.least_steps / (batches * recipe.epochs)))
@@ -63,6 +65,7 @@ def fit(
         model.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
     )
     schedule = _schedule(optimizer, recipe, batches * passes)
+    gradients = _Gradients(model, loss_of, recipe.part_size or recipe.batch_size)
     parts: dict[str, Any] = {"model": model, "optimizer": optimizer, "schedule": schedule}
     history: list[Epoch] = []
     best_weights, last_save = model.state_dict(), time.monotonic()
@@ -81,11 +84,7 @@ def fit(
         for _ in range(passes):
             # Batches of one size, since another would be compiled anew. Other examples are left over each time.
             for batch in torch.randperm(examples)[: batches * recipe.batch_size].view(batches, -1):
-                optimizer.zero_grad()
-                for positions in batch.tensor_split(math.ceil(len(batch) / (recipe.part_size or len(batch)))):
-                    loss = loss_of(positions)
-                    (loss * (len(positions) / len(batch))).backward()
-                    losses.append(loss.detach())
+                losses += gradients.compute(batch)
                 optimizer.step()
                 schedule.step()
         model.eval()
@@ -105,6 +104,30 @@ def fit(
             last_save = time.monotonic()
         yield result
     model.load_state_dict(best_weights)
+
+
+@dataclass
+class _Gradients:
+    model: nn.Module
+    loss_of: Callable[[Tensor], Tensor]
+    part_size: int
+
+    def compute(self, batch: Tensor) -> list[Tensor]:
+        """Leave the batch's gradients in the model, and give its parts' losses. Parts shrink until they fit the GPU."""
+        while True:
+            self.model.zero_grad()
+            try:
+                parts = batch.tensor_split(math.ceil(len(batch) / self.part_size))
+                return [self._add(part, len(part) / len(batch)) for part in parts]
+            except torch.OutOfMemoryError:
+                self.part_size //= 2
+                if self.part_size < _LEAST_PART:
+                    raise
+
+    def _add(self, positions: Tensor, share: float) -> Tensor:
+        loss = self.loss_of(positions)
+        (loss * share).backward()
+        return loss.detach()
 
 
 def _schedule(

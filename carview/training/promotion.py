@@ -6,6 +6,7 @@ All of it is kept in MLflow, as aliases and tags, so workspaces that share a ser
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from carview.errors import CarviewError
@@ -16,9 +17,11 @@ if TYPE_CHECKING:
 
 CHALLENGER = "challenger"
 REASON_TAG = "carview.promotion"
-_REPLACED_TAG = "carview.replaced"
+_EARLIER_TAG = "carview.earlier_champions"
 _HELD_TAG = "carview.held"
 _RELEASED_TAG = "carview.released"
+# A tag holds 5,000 characters.
+_MOST_EARLIER = 500
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Promotion:
         """Make `version` the champion or the challenger. `basis` says, for people, what the errors are and on what."""
         champion = self.registry.champion(self.model)
         if champion is None:
-            self._crown(version, "It became champion since there was none.", None)
+            self._crown(version, "It became champion since there was none.", self._earlier)
         elif int(champion.version) == int(version.version):
             self._drop_challenger()
         elif self.held:
@@ -39,7 +42,7 @@ class Promotion:
             own, best = validation_error(version), validation_error(champion)
             scores = f"{own:.3f} against version {champion.version}'s {best:.3f} {basis}"
             if own <= best:
-                self._crown(version, f"It became champion with {scores}.", champion)
+                self._crown(version, f"It became champion with {scores}.", [*self._earlier, str(champion.version)])
             else:
                 self._challenge(version, f"It is worse than the champion: {scores}.")
 
@@ -47,17 +50,15 @@ class Promotion:
         """Make that version champion, by default the one that the champion replaced, and hold it there."""
         if (champion := self.registry.champion(self.model)) is None:
             raise CarviewError(f"{self.registry.workspace.home} has no champion yet. Check CARVIEW_HOME.")
-        chosen = self.predecessor(champion) if number is None else self.registry.version(self.model, number)
+        chosen = self.predecessor() if number is None else self.registry.version(self.model, number)
         if chosen is None:
-            raise CarviewError(
-                f"No champion came before version {champion.version}, or it has been deleted. Name a version with --to."
-            )
+            raise CarviewError(f"No champion came before version {champion.version}. Name a version with --to.")
         # Held first, so that no run in between can undo the choice.
         self.registry.client.set_registered_model_tag(self.model, _HELD_TAG, str(chosen.version))
         if int(chosen.version) != int(champion.version):
-            # Going back leaves the chain as it is, so that a second rollback goes further back.
-            is_newer = int(chosen.version) > int(champion.version)
-            self._crown(chosen, f"A person chose it over version {champion.version}.", champion if is_newer else None)
+            # Going back drops the champions since then, so that a second rollback goes further back.
+            earlier = list(takewhile(str(chosen.version).__ne__, [*self._earlier, str(champion.version)]))
+            self._crown(chosen, f"A person chose it over version {champion.version}.", earlier)
             self._challenge(champion, _held_by(chosen))
         return chosen
 
@@ -83,14 +84,22 @@ class Promotion:
     def _tags(self) -> dict[str, str]:
         return entry.tags if (entry := self.registry.entry(self.model)) else {}
 
-    def predecessor(self, version: "ModelVersion") -> "ModelVersion | None":
-        replaced = version.tags.get(_REPLACED_TAG)
-        return next((each for each in self.registry.versions(self.model) if str(each.version) == replaced), None)
+    @property
+    def _earlier(self) -> list[str]:
+        """The champions before this one, the latest last."""
+        return self._tags.get(_EARLIER_TAG, "").split()
 
-    def _crown(self, version: "ModelVersion", reason: str, replaced: "ModelVersion | None") -> None:
-        client = self.registry.client
-        if replaced:
-            client.set_model_version_tag(self.model, version.version, _REPLACED_TAG, str(replaced.version))
+    def predecessor(self) -> "ModelVersion | None":
+        """The last champion before this one that has not been deleted."""
+        versions = {str(each.version): each for each in self.registry.versions(self.model)}
+        # The alias may have been moved back by hand.
+        if champion := self.registry.champion(self.model):
+            del versions[str(champion.version)]
+        return next((versions[number] for number in reversed(self._earlier) if number in versions), None)
+
+    def _crown(self, version: "ModelVersion", reason: str, earlier: list[str]) -> None:
+        client, others = self.registry.client, [number for number in earlier if number != str(version.version)]
+        client.set_registered_model_tag(self.model, _EARLIER_TAG, " ".join(others[-_MOST_EARLIER:]))
         client.set_model_version_tag(self.model, version.version, REASON_TAG, reason)
         client.set_registered_model_alias(self.model, CHAMPION, version.version)
         self._drop_challenger()

@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from carview.training.acceleration import sent
+
 
 class Resident:
     """Arrays of one shape, given with their positions: on the GPU if they fit, or else streamed from a file.
@@ -24,14 +26,15 @@ class Resident:
                 file.write(row.tobytes())
             file.flush()
             self._rows = torch.from_numpy(np.memmap(file, row.dtype, "r+").reshape(-1, *row.shape))
-        # The rest is for the network's activations.
-        if device.type == "cuda" and self._rows.nbytes < torch.cuda.mem_get_info(device)[0] / 4:
-            self._rows = self._rows.to(device)
+        if device.type == "cuda":
+            # What PyTorch has kept from an earlier training would count as taken.
+            torch.cuda.empty_cache()
+            # The rest is for the network's activations.
+            if self._rows.nbytes < torch.cuda.mem_get_info(device)[0] / 4:
+                self._rows = self._rows.to(device)
 
     def __getitem__(self, positions: Tensor) -> Tensor:
         """A copy, on the device."""
-        batch = self._rows.index_select(0, positions.to(self._rows.device, non_blocking=self._rows.is_cuda))
-        if self._device.type != "cuda" or batch.is_cuda:
-            return batch.to(self._device)
+        batch = self._rows.index_select(0, sent(positions, self._rows.device))
         # From pinned memory the copy runs behind the GPU's work on the batch before.
-        return batch.pin_memory().to(self._device, non_blocking=True)
+        return sent(batch.pin_memory() if self._device.type == "cuda" and not batch.is_cuda else batch, self._device)

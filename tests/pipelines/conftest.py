@@ -27,9 +27,10 @@ def fill_inputs(inputs):
 
 
 def through_pyfunc(home, photo):
-    """The champion's angle, in a fresh process that imports only MLflow."""
+    """The champion's angle, in a fresh process that lacks the libraries which a version does not require."""
     script = (
-        "import sys, mlflow, pandas; mlflow.set_tracking_uri(sys.argv[1]);"
+        "import sys; sys.modules.update(dict.fromkeys(['av', 'cv2', 'dagster', 'pydantic_settings', 'upath']));"
+        "import mlflow, pandas; mlflow.set_tracking_uri(sys.argv[1]);"
         "model = mlflow.pyfunc.load_model('models:/orientation@champion');"
         "print(model.predict(pandas.DataFrame({'image': [open(sys.argv[2], 'rb').read()]}))['angle'][0])"
     )

@@ -76,6 +76,10 @@ def test_a_training_that_fails_says_why_and_leaves_the_champion(copied_home, mon
     with pytest.raises(SetupError, match="resnet81 is not a timm backbone"):
         run(copied_home)
 
+    (copied_home / "carview.toml").write_text("[orientation]\nbackbone = 'ResNet-18'")
+    with pytest.raises(SetupError, match="set recipe to paper"):
+        run(copied_home)
+
     use_paper_recipe(copied_home, more="learning_rate = 1e30")
     assert run(copied_home).errors == ["Training diverged in epoch 1. Lower learning_rate from 1e+30."]
 
@@ -85,7 +89,7 @@ def test_a_training_that_fails_says_why_and_leaves_the_champion(copied_home, mon
     use_paper_recipe(copied_home)
     monkeypatch.setattr("carview.orientation.tuned.TunedNetwork.loss", fill_the_gpu)
     (error,) = run(copied_home).errors
-    assert error.startswith("The GPU is out of memory. Lower batch_size")
+    assert error.startswith("The GPU is out of memory. Free it")
     assert standing(copied_home) == (1, None, False)
 
 
@@ -100,6 +104,7 @@ def test_experiments_print_our_figures_beside_the_papers_and_register_nothing(co
         *((3, "test", 33.25), (3, "test", 5.57)),
         *((5, "stanford", 17.4), (5, "autovit", 11.96), (5, "evaluation/street", None)),
     ]
+    assert all(0 <= row["ours"] <= 1 for row in rows[0:4:2])
     registry = Registry(Workspace.open(copied_home))
     runs = registry.client.search_runs(
         [registry.client.get_experiment_by_name("orientation-experiments").experiment_id]

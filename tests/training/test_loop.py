@@ -12,13 +12,15 @@ from carview.training.loop import Recipe, fit
 RECIPE = Recipe(epochs=4, learning_rate=0.1, batch_size=10)
 
 
-def regression(recipe, saved=None, dropout=0.0):
+def regression(recipe, saved=None, dropout=0.0, room=100):
     torch.manual_seed(0)
     inputs = torch.randn(35, 3)
     model = torch.nn.Sequential(torch.nn.Dropout(dropout), torch.nn.Linear(3, 1))
     seen = []
 
     def loss_of(positions):
+        if len(positions) > room:
+            raise torch.OutOfMemoryError
         seen.extend(positions.tolist())
         return (model(inputs[positions])[:, 0] - inputs[positions].sum(dim=1)).square().mean()
 
@@ -41,10 +43,10 @@ def test_a_diverged_loss_is_an_error():
         list(fit(model, 1, lambda _: model.weight.sum() * torch.nan, lambda: 1.0, RECIPE))
 
 
-def test_a_batch_in_parts_gives_the_same_weights_as_a_whole_one():
+def test_a_batch_that_does_not_fit_goes_in_parts_to_the_same_weights():
     weights = []
-    for part_size in (None, 4):
-        weight, epochs, _ = regression(replace(RECIPE, part_size=part_size))
+    for room in (34, 9):
+        weight, epochs, _ = regression(replace(RECIPE, batch_size=34), room=room)
         list(epochs)
         weights.append(weight)
     assert torch.allclose(*weights, atol=1e-5)
@@ -71,5 +73,5 @@ def test_a_stopped_training_carries_on_to_the_same_result(store, monkeypatch):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no cuda device")
 def test_a_full_gpu_is_explained():
-    with pytest.raises(CarviewError, match=r"out of memory\. Free it"), explaining_full_gpu("Free it."):
+    with pytest.raises(CarviewError, match="GPU is out of memory"), explaining_full_gpu():
         torch.empty(2**42, device="cuda")

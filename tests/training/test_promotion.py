@@ -59,6 +59,14 @@ def test_each_rollback_goes_one_champion_further_back(promotion):
     assert aliases(promotion)["champion"] == 1
 
 
+def test_rollbacks_do_not_circle_after_an_old_version_has_won_again(promotion):
+    add(promotion, 5)
+    second = add(promotion, 4)
+    add(promotion, 4)
+    judge(promotion, second)
+    assert [int(promotion.roll_back().version) for _ in range(2)] == [3, 1]
+
+
 def test_a_rollback_holds_against_better_versions_until_it_is_released(promotion):
     add(promotion, 5, 4)
     promotion.roll_back()

@@ -34,7 +34,7 @@ def build_report(detectors: Detectors, registry: Registry, model: Version, versi
     store, orientation = detectors.workspace.store, Orientation(detectors.workspace, detectors.compute)
     champion = registry.champion(MODEL_NAME)
     is_champion = champion is not None and int(champion.version) == int(version.version)
-    rival = Promotion(registry, MODEL_NAME).predecessor(version) if is_champion else champion
+    rival = Promotion(registry, MODEL_NAME).predecessor() if is_champion else champion
     standing = {
         "version": int(version.version),
         "is_champion": is_champion,
