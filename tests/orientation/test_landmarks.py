@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from carview.orientation.head_training import train_head
-from carview.orientation.landmarks import COLUMNS, ROWS
+from carview.orientation.landmarks import COLUMNS, ROWS, _layout
 from carview.orientation.model_files import load_head, weights_file
 from carview.settings import OrientationSettings
 from carview.training.resident import Resident
@@ -20,11 +20,11 @@ CHANNELS = 32
 PARTS = np.random.default_rng(0).choice([-12, 12], (3, CHANNELS))
 
 
-def tokens(angle, *, shift=0.0, seed=0):
+def tokens(angle, seed=0):
     """Two parts that stay put and one that circles with the angle, on noise."""
     across, down = math.sin(math.radians(angle)), math.cos(math.radians(angle))
     rows, columns = np.mgrid[:ROWS, :COLUMNS].reshape(2, -1, 1)
-    xs, ys = np.array([3.5, 11.5, 7.5 + 3 * across]) + shift, np.array([5.5, 5.5, 5.5 + 3 * down])
+    xs, ys = np.array([3.5, 11.5, 7.5 + 3 * across]), np.array([5.5, 5.5, 5.5 + 3 * down])
     patches = np.exp(-((columns - xs) ** 2 + (rows - ys) ** 2) / 2) @ PARTS
     summary = np.tile([12 * across, 12 * down], (1, CHANNELS // 2))
     noise = np.random.default_rng(seed).normal(0, 1, (1 + ROWS * COLUMNS, CHANNELS))
@@ -68,8 +68,12 @@ def test_mirrored_views_teach_the_other_side(device, tmp_path):
     assert train_on_the_right_side(device, tmp_path).best.validation_error < 3
 
 
-def test_the_answer_is_the_same_wherever_the_car_lies(answer):
-    assert [answer(tokens(130, shift=shift))[0] for shift in (-2, 0, 2)] == pytest.approx([130] * 3, abs=4)
+def test_a_layout_is_the_same_wherever_the_car_lies_and_however_large():
+    torch.manual_seed(0)
+    shares, places = (5 * torch.randn(1, 6, 20)).softmax(dim=2), torch.randn(1, 20, 2)
+    moved = _layout(shares, 3 * places + torch.tensor([1.0, -2]))
+    assert torch.allclose(moved, _layout(shares, places), atol=0.02)
+    assert not torch.allclose(moved, _layout(shares, places * torch.tensor([2.0, 1])), atol=0.1)
 
 
 def test_a_picture_without_the_landmarks_gets_the_whole_circle(answer):
