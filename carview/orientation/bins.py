@@ -7,6 +7,7 @@ from carview.angles import signed_difference, wrap
 
 BINS = 72
 _PEAK_REACH = 30
+_MISS_REACH = 40
 
 
 def bin_offsets(angles: Tensor) -> Tensor:
@@ -19,6 +20,13 @@ def bin_loss(logits: Tensor, angles: Tensor, deviation: float = 5) -> Tensor:
     """Cross-entropy against a bell round each true angle, so that a near miss costs less than a far one."""
     targets = (-0.5 * (bin_offsets(angles) / deviation) ** 2).softmax(dim=1)
     return torch.nn.functional.cross_entropy(logits, targets)
+
+
+def miss_loss(logits: Tensor, angles: Tensor) -> Tensor:
+    """Degrees from each true angle to the mean of the bins round it. The bell alone hardly minds a degree or two."""
+    offsets = bin_offsets(angles)
+    misses = (logits.masked_fill(offsets.abs() > _MISS_REACH, -torch.inf).softmax(dim=1) * offsets).sum(dim=1)
+    return torch.nn.functional.smooth_l1_loss(misses, torch.zeros_like(misses))
 
 
 def decode(logits: Tensor) -> Tensor:

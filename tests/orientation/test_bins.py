@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from carview.orientation.bins import bin_loss, decode
+from carview.orientation.bins import bin_loss, decode, miss_loss
 from carview.orientation.intervals import Estimate, calibrate
 
 
@@ -19,6 +19,11 @@ def test_the_logits_that_minimise_the_loss_decode_to_the_angle(angle):
     # At even logits the gradient is 1/72 less the target.
     target = (1 / 72 - even.grad).clamp(min=1e-9)
     assert (decode(target.log())[0].item() - angle + 180) % 360 == pytest.approx(180, abs=0.05)
+
+
+def test_the_miss_is_measured_across_the_front_and_without_the_far_side():
+    # Beyond a degree, the smooth loss is the miss less a half.
+    assert miss_loss(logits(at_355=0.3, at_5=0.3, at_180=0.4), torch.tensor([357.0])).item() == pytest.approx(2.5)
 
 
 def test_doubt_between_front_and_back_gives_an_end_and_the_whole_circle():
