@@ -42,6 +42,10 @@ class Examples:
     def __len__(self) -> int:
         return len(self.angles)
 
+    def sources(self, pictures: pl.DataFrame) -> pl.DataFrame:
+        """Each view's collection and vehicle, from the table that the examples were made of."""
+        return pictures.select("collection", "vehicle")[self.pictures.numpy()]
+
     def batch(self, positions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Inputs, aspects and angles, on the device."""
         inputs = self.inputs[positions]

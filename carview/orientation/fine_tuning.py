@@ -10,9 +10,10 @@ from torch import Tensor
 from carview.angles import mirrored
 from carview.errors import SetupError, explain
 from carview.orientation.backbones import Backbone
+from carview.orientation.calibration import calibrate
 from carview.orientation.examples import Examples
 from carview.orientation.framing import View, training_views, validation_views, whole_view
-from carview.orientation.intervals import Estimate, calibrate
+from carview.orientation.intervals import Estimate
 from carview.orientation.preprocessing import prepare_view
 from carview.orientation.trained import Trained, recipe_of
 from carview.orientation.tuned import TunedNetwork
@@ -66,7 +67,7 @@ def fine_tune(
     loss_of = training_loss(network, examples, settings, device)
     epochs = fit(network, len(examples), loss_of, lambda: estimate().errors(unseen.angles).mean().item(), recipe, saved)
     history = list(track(epochs, "Training", recipe.epochs))
-    network.eval().interval_scale.fill_(calibrate(estimate(), unseen.angles, validation["vehicle"].n_unique()))
+    network.eval().interval_scale.fill_(calibrate(estimate(), unseen.angles, unseen.sources(validation)))
     best = min(history, key=lambda epoch: epoch.validation_error)
     return Trained(network.state_dict(), history, best, len(examples))
 

@@ -7,10 +7,11 @@ import polars as pl
 import torch
 from torch import Tensor
 
+from carview.orientation.calibration import calibrate
 from carview.orientation.examples import Examples
 from carview.orientation.feature_cache import FeatureCache
 from carview.orientation.framing import training_views, validation_views
-from carview.orientation.intervals import Estimate, calibrate
+from carview.orientation.intervals import Estimate
 from carview.orientation.landmarks import LandmarkHead
 from carview.orientation.trained import Trained, recipe_of
 from carview.progress import track
@@ -57,8 +58,8 @@ def train_head(
     estimates = [unseen.estimate(head.estimate, BATCH_SIZE)]
     if is_aside.any():
         estimates.append(examples.estimate(head.estimate, BATCH_SIZE, is_aside.nonzero()[:, 0]))
-    judges = validation["vehicle"].n_unique() + len(vehicles[is_aside].unique())
-    scale = calibrate(Estimate.joined(estimates), torch.cat([unseen.angles, examples.angles[is_aside]]), judges)
+    sources = pl.concat([unseen.sources(validation), examples.sources(train).filter(is_aside.numpy())])
+    scale = calibrate(Estimate.joined(estimates), torch.cat([unseen.angles, examples.angles[is_aside]]), sources)
 
     last = train_on(torch.ones_like(is_aside), "Training, second round")
     last = [epoch._replace(epoch=len(history) + epoch.epoch) for epoch in last]

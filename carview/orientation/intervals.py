@@ -9,7 +9,7 @@ from carview.angles import signed_difference
 from carview.orientation.bins import bin_offsets
 
 COVERAGE = 0.9
-_WHOLE_CIRCLE = 180.0
+WHOLE_CIRCLE = 180.0
 
 
 class Estimate(NamedTuple):
@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
         shares, distances = logits.softmax(dim=1), bin_offsets(angles).abs()
         # No interval short of the whole circle holds 90% when more than the rest lies on the other half.
         is_torn = (shares * (distances > 90)).sum(dim=1) > 1 - COVERAGE
-        least = (is_torn.float() + absence) * _WHOLE_CIRCLE
+        least = (is_torn.float() + absence) * WHOLE_CIRCLE
         return cls(angles, (shares * distances).sum(dim=1) * novelty, least)
 
     @classmethod
@@ -34,23 +34,7 @@ class Estimate(NamedTuple):
         return cls(*(torch.cat(column).cpu() for column in zip(*parts, strict=True)))
 
     def intervals(self, scale: Tensor) -> Tensor:
-        return (self.spread * scale).maximum(self.least).clamp(max=_WHOLE_CIRCLE)
+        return (self.spread * scale).maximum(self.least).clamp(max=WHOLE_CIRCLE)
 
     def errors(self, truth: Tensor) -> Tensor:
         return signed_difference(self.angles, truth).abs()
-
-
-def calibrate(estimate: Estimate, truth: Tensor, vehicles: int) -> float:
-    """The least scale whose intervals cover 90% of these views, which must be of vehicles that were not trained on.
-
-    One vehicle's errors are alike, so few vehicles say little about the next one and are held to up to 95%.
-    """
-    errors = estimate.errors(truth)
-    needed = (errors / estimate.spread.clamp(min=1e-6))[estimate.least < _WHOLE_CIRCLE]
-    # A network that is lost on every view gets the 90% of its own bell, about twice the mean distance.
-    if not len(needed):
-        return 2.0
-    covered_anyway = 1 - len(needed) / len(errors)
-    share = COVERAGE + (1 - COVERAGE) / (vehicles + 1)
-    # Never under the median, or a network that is mostly lost would claim no error where it is not.
-    return needed.quantile(max(0.5, (share - covered_anyway) / (1 - covered_anyway)), interpolation="higher").item()

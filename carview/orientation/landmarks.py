@@ -56,7 +56,9 @@ class LandmarkHead(nn.Module):
 
     def loss(self, tokens: Tensor, aspects: Tensor, angles: Tensor) -> Tensor:
         fine, coarse, _ = self(tokens, aspects)
-        return bin_loss(fine, angles) + 0.1 * miss_loss(fine, angles) + 0.5 * bin_loss(coarse, angles, _COARSE_DEVIATION)
+        return (
+            bin_loss(fine, angles) + 0.1 * miss_loss(fine, angles) + 0.5 * bin_loss(coarse, angles, _COARSE_DEVIATION)
+        )
 
     def forward(self, tokens: Tensor, aspects: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Fine and coarse logits, and each landmark's (batch, landmark, patch) shares."""

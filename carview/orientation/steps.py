@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from carview.orientation.predictor import Predictor
     from carview.orientation.trained import Trained
 
-_REVISION = 3
+_REVISION = 4
 
 
 @dataclass(frozen=True)

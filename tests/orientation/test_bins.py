@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from carview.orientation.bins import bin_loss, decode, miss_loss
-from carview.orientation.intervals import Estimate, calibrate
+from carview.orientation.intervals import Estimate
 
 
 def logits(**shares_at):
@@ -32,15 +32,3 @@ def test_doubt_between_front_and_back_gives_an_end_and_the_whole_circle():
     estimate = Estimate.of(decode(both), both)
     assert estimate.angles.tolist() == pytest.approx([180, 180], abs=0.01)
     assert estimate.intervals(torch.tensor(0.1)).tolist() == pytest.approx([180, 0.5], abs=0.01)
-
-
-@pytest.mark.parametrize(("vehicles", "coverage"), [(1, 0.95), (1000, 0.9)])
-def test_a_calibrated_interval_covers_fresh_errors_and_more_when_few_vehicles_sized_it(vehicles, coverage):
-    def sample():
-        spread = torch.rand(20_000) * 5 + 1
-        return Estimate((3 * spread * torch.randn(20_000)) % 360, spread, torch.zeros(20_000))
-
-    torch.manual_seed(0)
-    truth, fresh = torch.zeros(20_000), sample()
-    intervals = fresh.intervals(torch.tensor(calibrate(sample(), truth, vehicles)))
-    assert (fresh.errors(truth) <= intervals).float().mean().item() == pytest.approx(coverage, abs=0.01)

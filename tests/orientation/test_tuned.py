@@ -36,7 +36,16 @@ def backbone_of(workspace, **values):
 
 
 def drawn(workspace, angles):
-    common = {"vehicle": "golf", "width": SIZE[0], "height": SIZE[1], "x1": None, "y1": None, "x2": None, "y2": None}
+    common = {
+        "collection": "a",
+        "vehicle": "golf",
+        "width": SIZE[0],
+        "height": SIZE[1],
+        "x1": None,
+        "y1": None,
+        "x2": None,
+        "y2": None,
+    }
     names = [workspace.store.add_picture(encode_jpeg(draw_car(angle, angle))) for angle in angles]
     return pl.DataFrame(
         [{"picture": name, "angle": angle, **common} for name, angle in zip(names, angles, strict=True)]
