@@ -12,6 +12,7 @@ from carview.detection.detectors import Detectors, RendersOnlyError
 from carview.errors import InputError
 from carview.media.drawing import PREDICTION_COLOUR, draw_dial, with_heat
 from carview.media.photo import decode_photo, encode_jpeg, read_photo
+from carview.orientation.intervals import WHOLE_CIRCLE
 from carview.orientation.predictor import Prediction, Predictor
 from carview.orientation.preprocessing import Prepared, prepare, stretch
 from carview.privacy.gate import masked
@@ -115,12 +116,15 @@ class Annotator:
 
 def _draw_dials(picture: Image.Image, regions: list[Box], predictions: list[Prediction]) -> None:
     longer_side = max(picture.size)
-    for region, prediction in zip(regions, predictions, strict=True):
+    # The largest car last, so that its dial lies on top.
+    for region, prediction in zip(regions[::-1], predictions[::-1], strict=True):
         side = max(30, min(max(longer_side / 30, region.width / 5), longer_side / 9))
         text = f"{round(prediction.angle) % 360}° ± {prediction.interval:.0f}"
         corner = min(region.x1, max(0, picture.width - 2.5 * side)), min(region.y1, max(0, picture.height - side))
         if isinstance(prediction, CarPrediction):
             ImageDraw.Draw(picture).rectangle(prediction.box, None, PREDICTION_COLOUR, max(1, round(side / 30)))
+            if prediction.interval >= WHOLE_CIRCLE:
+                continue
         draw_dial(picture, corner, side, [(prediction.angle, PREDICTION_COLOUR, text)])
 
 
