@@ -43,6 +43,7 @@ class TunedNetwork(Network):
             channels = self.eval()._features(torch.zeros(1, image_size, image_size, 3)).shape[1]
         self.bins = nn.Linear(channels, BINS)
         self.views = nn.Linear(channels, len(VIEWS))
+        # As wide under classification, which leaves it unused, so that multi_task weights load there too.
         self.turns = nn.Linear(channels + len(VIEWS) * (head != "regression"), 1)
         self.to(memory_format=torch.channels_last)
 
