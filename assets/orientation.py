@@ -10,11 +10,12 @@ from assets.photos import evaluation_sets
 from assets.reporting import explained, materialized, picture, table
 from carview.detection.detectors import Detectors, RendersOnlyError
 from carview.media.charts import error_curve, training_curve
+from carview.orientation import MODEL_NAME
 from carview.orientation.metrics import describe
 from carview.orientation.registration import register
 from carview.orientation.report.step import FILE, build_report
 from carview.orientation.steps import Orientation
-from carview.orientation.tracking import MODEL_NAME, track_evaluation, track_training
+from carview.orientation.tracking import track_evaluation, track_training
 from carview.privacy.contact_sheet import TILES, contact_sheet, spread, worst_sheet
 from carview.privacy.photos import screen_photos
 from carview.storage.store import Version

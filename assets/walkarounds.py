@@ -10,14 +10,13 @@ import polars as pl
 
 from assets.reporting import explained, materialized, picture, table
 from carview.detection.detectors import Detectors
-from carview.media.charts import angle_curve, angle_histogram
+from carview.media.charts import angle_curve, angle_histogram, capture_curves, ground_plan
 from carview.privacy.contact_sheet import contact_sheet
+from carview.walkaround.capture import WIDEST_GAP_DEGREES
 from carview.walkaround.steps import Walkaround
 from carview.workspace import Workspace
 
 videos = dg.DynamicPartitionsDefinition(name="videos")
-# Wide enough for a video with a frame every few degrees, and narrow enough to show a side that was not filmed.
-WIDEST_GAP_DEGREES = 10
 
 
 def _video_asset(**options: Any) -> Callable[[Callable[..., dg.MaterializeResult]], dg.AssetsDefinition]:
@@ -63,20 +62,56 @@ def detections(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         return materialized(video.detections)
 
 
-@_video_asset(deps=[frames], kinds={"csv"})
+@_video_asset(deps=[frames], kinds={"colmap"})
+def camera_path(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """How far round the camera has gone in each frame, by structure from motion."""
+    with _video(context) as video:
+        version = video.camera_path
+        return materialized(version, plan=picture(ground_plan(version.table())) if version.summary["pieces"] else None)
+
+
+@_video_asset(
+    deps=[camera_path],
+    kinds={"csv"},
+    check_specs=[
+        _video_check("anchored", "key_angles", "A key or a champion says where the front is."),
+        _video_check("keys_fit_path", "key_angles", "The camera's path contradicts no key."),
+    ],
+)
 def key_angles(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-    """The video's rows of key_angles.csv, placed on its frames, with the direction of travel."""
+    """The anchors on the path: the video's rows of key_angles.csv, or else the front that a champion found."""
     with _video(context) as video:
-        keys = video.key_angles.table().select("frame", pl.col("time").round(2), "angle")
-        return materialized(video.key_angles, key_frames=table(keys.to_dicts()))
+        version = video.key_angles
+        faults = {"anchored": version.summary["waiting"], "keys_fit_path": " ".join(version.summary["notices"])}
+        checks = [
+            dg.AssetCheckResult(
+                check_name=name,
+                passed=not fault,
+                severity=dg.AssetCheckSeverity.WARN,
+                metadata={"video": video.name, "fault": fault or "None."},
+            )
+            for name, fault in faults.items()
+        ]
+        keys = version.table().select("frame", pl.col("time").round(2), "angle")
+        return materialized(version, *checks, key_frames=table(keys.to_dicts()))
 
 
-@_video_asset(deps=[key_angles], kinds={"polars"})
+@_video_asset(deps=[key_angles, camera_path], kinds={"polars"})
 def frame_angles(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-    """An angle for every frame between the keys, interpolated over time."""
+    """An angle for every frame of the orbit, with its uncertainty and what made it."""
     with _video(context) as video:
-        curve = angle_curve(video.frame_angles.table(), video.key_angles.table())
-        return materialized(video.frame_angles, curve=picture(curve))
+        version = video.frame_angles
+        curve = angle_curve(version.table(), video.key_angles.table())
+        return materialized(version, curve=picture(curve), notices=" ".join(version.summary["notices"]) or None)
+
+
+@_video_asset(deps=[frame_angles, detections], kinds={"polars"})
+def capture_report(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """Coverage, pace, blur and framing by degree, with advice on what to film again."""
+    with _video(context) as video:
+        version = video.capture_report
+        advice = table([{"advice": line} for line in version.summary["advice"]])
+        return materialized(version, advice=advice, by_degree=picture(capture_curves(version.table())))
 
 
 @_video_asset(

@@ -190,6 +190,9 @@ class Settings(BaseSettings):
     """A folder or s3:// URL for all derived data. It holds unmasked pictures: keep it as private as the inputs."""
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     """auto, cpu, cuda or mps. auto takes CUDA, then Apple's GPU, then the CPU."""
+    interpolation: Literal["camera_path", "linear"] = "camera_path"
+    """camera_path labels frames by where the camera stood, and needs one key angle or none. linear is the paper's
+    method, which assumes an even walk between keys."""
     detectors: DetectorSettings = DetectorSettings()
     detector_training: DetectorTrainingSettings = DetectorTrainingSettings()
     privacy: PrivacySettings = PrivacySettings()

@@ -9,7 +9,7 @@ from carview.detection.registered import model_name
 from carview.detection.registration import last_registered
 from carview.detection.steps import DetectorTraining
 from carview.errors import InputError
-from carview.orientation.tracking import MODEL_NAME
+from carview.orientation import MODEL_NAME
 from carview.storage.store import NotBuiltError
 from carview.training.device import Compute
 from carview.training.promotion import CHALLENGER, REASON_TAG, Promotion
@@ -34,20 +34,28 @@ def workspace_status(workspace: Workspace) -> dict[str, Any]:
 def _source(source: Source) -> dict[str, Any]:
     state = source.state()
     finished = state["finished"] or {}
-    summary = finished.get("summary", {})
+    summary, remarks = finished.get("summary", {}), source.remarks()
     if state["error"]:
         word = "failed"
     elif not finished:
         word = "new"
     else:
-        word = "ready" if _has_same_inputs(source, finished) else "changed"
+        word = "changed" if not _has_same_inputs(source, finished) else "waiting" if remarks.get("waiting") else "ready"
     return {
         "name": source.name,
         "state": word,
         "images": summary.get("pictures", 0),
         "held": summary.get("held", 0),
         "errors": source.errors(),
+        **remarks,
     }
+
+
+def video_notices(name: str, remarks: dict[str, Any]) -> list[str]:
+    """From a source's `remarks`."""
+    if why := remarks.get("waiting"):
+        return [f"{name}: {why} It stays out of the dataset until it has a key, or a champion finds the front."]
+    return [f"{name}: {line}" for line in remarks.get("notices", [])]
 
 
 def _detector(training: DetectorTraining) -> dict[str, Any]:

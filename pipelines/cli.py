@@ -108,6 +108,32 @@ def status(as_json: AsJson = False) -> None:
 
 
 @app.command()
+def angles(
+    video: Annotated[Path, typer.Argument(metavar="VIDEO", help="A walk-around or turntable video.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV of frame, time and angle.")],
+    keys: Annotated[Path | None, typer.Option(metavar="CSV", help="Key angles. One is enough.")] = None,
+    details: Annotated[bool, typer.Option("--details", help="Add each label's uncertainty and origin.")] = False,
+) -> None:
+    """Give every frame of one video its angle. Without keys, the champion finds the front."""
+    from carview.storage.places import write_whole
+    from carview.walkaround.one_video import label_video
+
+    if any(out.resolve() == given.resolve() for given in (video, keys) if given) or out.is_dir():
+        raise CarviewError(
+            f"{out} is {'a folder' if out.is_dir() else 'one of the inputs'}. Name another file with --out."
+        )
+    with showing_progress():
+        found = label_video(open_workspace(), video, keys)
+    table = found.table if details else found.table.select("frame", "time", "angle")
+    write_whole(out, table.write_csv(float_precision=3).encode())
+    print(found.describe(), f"Wrote {out}")
+    for notice in found.notices:
+        console.print(f"Note: {notice}", style="yellow")
+    for advice in found.capture.summary["advice"]:
+        console.print(f"Advice: {advice}")
+
+
+@app.command()
 def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="Port of the Dagster UI.")] = 3000) -> None:
     """Start the Dagster UI and daemon, and the MLflow UI."""
     from pipelines.ui import serve_ui

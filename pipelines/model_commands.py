@@ -101,7 +101,7 @@ def rollback(
     release: Annotated[bool, typer.Option("--release", help="End the hold, so that new versions compete.")] = False,
 ) -> None:
     """Make the previous champion the champion again, and hold it there."""
-    from carview.orientation.tracking import MODEL_NAME
+    from carview.orientation import MODEL_NAME
     from carview.training.promotion import Promotion
     from carview.training.registry import Registry
 

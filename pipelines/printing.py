@@ -10,7 +10,7 @@ from rich.table import Table
 
 from carview.orientation.metrics import describe
 from carview.progress import console
-from carview.status import champion_status, dataset_status, detector_models
+from carview.status import champion_status, dataset_status, detector_models, video_notices
 from carview.training.registry import Registry
 from carview.workspace import Workspace
 
@@ -33,7 +33,7 @@ def print_report(workspace: Workspace, report: "Report") -> None:
 
 def print_faults(report: "Report") -> None:
     sys.stdout.flush()
-    for notice in report.notices:
+    for notice in dict.fromkeys(report.notices):
         console.print(f"Note: {notice}", style="yellow")
     for error in abridged(report.errors):
         console.print(f"Error: {error}", style="red")
@@ -42,13 +42,17 @@ def print_faults(report: "Report") -> None:
 def print_sources(status: dict[str, Any]) -> None:
     _output.print(f"Inputs: {status['inputs']}")
     table = Table("source", "state", "images", "held", box=None, pad_edge=False)
-    errors = []
+    errors, remarks = [], []
     for key, folder in _KINDS.items():
         for source in status[key]:
             counts = (f"{source[column]:,}" if column in source else "" for column in ("images", "held"))
             table.add_row(f"{folder}/{source['name']}", source["state"], *counts)
             errors += source["errors"]
+            remarks += [f"Note: {line}" for line in video_notices(source["name"], source)]
+            remarks += [f"Advice: {source['name']}: {line}" for line in source.get("advice", [])]
     _output.print(table if table.row_count else "No videos or photo sets.")
+    for line in abridged(sorted(remarks, key=lambda line: not line.startswith("Note"))):
+        _output.print(line)
     for line in abridged(list(dict.fromkeys(errors))):
         _output.print(f"Error: {line}")
 

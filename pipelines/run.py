@@ -17,8 +17,10 @@ from carview.detection.detectors import Detectors
 from carview.detection.registered import awaited_detectors
 from carview.detection.steps import DetectorTraining
 from carview.errors import CarviewError, SetupError
+from carview.orientation import MODEL_NAME
 from carview.orientation.experiments import Cell, Experiment, Size
 from carview.progress import console, track
+from carview.status import video_notices
 from carview.storage.space import explaining_full_disk, refuse_full_disk
 from carview.training.registry import Registry
 from carview.walkaround.steps import Walkaround
@@ -97,10 +99,26 @@ class Runner:
                     "registered yet. Put that right, or name another model there."
                 )
             elif self._has_vehicles:
-                self._run_orientation(plan, instance, report)
+                self._run_until_settled(instance, report)
             for work in last:
                 self._run_detector(work, plan, instance, report)
         return report
+
+    def _run_until_settled(self, instance: dg.DagsterInstance, report: Report) -> None:
+        """A new champion may find the front of a video that waits. It does so once for each, so this ends."""
+        workspace = self.detectors.workspace
+        videos, registry = Walkaround.all(workspace, self.detectors), Registry(workspace)
+        while True:
+            asked = None if self.until_dataset else _champion_number(registry)
+            self._run_orientation(self._plan(instance), instance, report)
+            remarks = {video.name: video.remarks() for video in videos}
+            is_waiting = any(each["waiting"] for each in remarks.values())
+            if self.until_dataset or not is_waiting or _champion_number(registry) == asked:
+                break
+        for name, each in remarks.items():
+            # What is only a sign of how the video was labelled is said once, and `carview status` has it after that.
+            if each["waiting"] or name in report.ran:
+                report.notices += video_notices(name, each)
 
     def _run_orientation(self, plan: Plan, instance: dg.DagsterInstance, report: Report) -> None:
         store = self.detectors.workspace.store
@@ -109,6 +127,10 @@ class Runner:
         *sources, dataset = plan.for_dataset()
         for work in track(sources, "Videos and photo sets", len(sources)):
             self._bring_up_to_date(work, plan, instance, report)
+        waiting = [source.remarks().get("waiting") for work in sources for source in work.sources]
+        if all(waiting) and not store.current("catalog"):
+            report.notices.append("There is no dataset yet. Give one key angle each to the videos of three vehicles.")
+            return
         if not self._bring_up_to_date(dataset, plan, instance, report):
             return
         split = store.require_current("vehicle_split")
@@ -193,6 +215,11 @@ class Runner:
         return definitions_with(
             {"workspace": workspace, "compute": compute, "detectors": self.detectors, "registry": Registry(workspace)}
         )
+
+
+def _champion_number(registry: Registry) -> int | None:
+    champion = registry.champion(MODEL_NAME)
+    return int(champion.version) if champion else None
 
 
 def _failure_message(work: Work, event: dg.DagsterEvent) -> str:

@@ -10,7 +10,10 @@ from carview.dataset.vehicles import group_vehicles
 from carview.parallel import threaded_map
 from carview.privacy.screening import OUTDATED_MASKS, SCREENING, screening_summary
 from carview.storage.store import Output, Store, Version
+from carview.walkaround.labels import LABELS
 from carview.walkaround.steps import Walkaround
+
+_PROVENANCE = "anchor", "method", "uncertainty"
 
 
 def build_dataset(store: Store, catalog: Version) -> Version:
@@ -26,7 +29,7 @@ def build_dataset(store: Store, catalog: Version) -> Version:
         files = {PUBLISHED_SPLIT: pl.concat(published)} if published else {}
         return Output({"orientation_dataset": pictures, **files}, summary)
 
-    return store.make_current(store.step("orientation_dataset", 1, {"catalog": catalog}, {}, build))
+    return store.make_current(store.step("orientation_dataset", 2, {"catalog": catalog}, {}, build))
 
 
 def _pictures(store: Store, entry: dict[str, Any]) -> pl.DataFrame:
@@ -46,8 +49,10 @@ def _pictures(store: Store, entry: dict[str, Any]) -> pl.DataFrame:
             time=pl.lit(None, pl.Float64),
             degree=pl.lit(None, pl.Int16),
             content="picture",
+            **{name: pl.lit(None, LABELS[name]) for name in _PROVENANCE},
         )
     if not entry["has_current_masks"]:
         pictures = pictures.with_columns(pl.col("flag").fill_null(OUTDATED_MASKS))
     origin = "collection", pl.lit(entry["name"]).alias("source"), "content", "image", "frame", "time"
-    return pictures.select(*origin, "picture", "width", "height", "likeness", "vehicle", "angle", "degree", *SCREENING)
+    label = "vehicle", "angle", "degree", *_PROVENANCE
+    return pictures.select(*origin, "picture", "width", "height", "likeness", *label, *SCREENING)

@@ -21,7 +21,8 @@ def build_catalog(workspace: Workspace, detectors: Detectors, *, allow_removal: 
     entries = [
         {"kind": source.kind, "name": source.name, **state["finished"]}
         for source, state in zip(sources, threaded_map(lambda source: source.state(), sources), strict=True)
-        if state["finished"]
+        # A video that waits for its front has no pictures.
+        if state["finished"] and state["finished"]["summary"]["pictures"]
     ]
     if not entries:
         raise CarviewError("No video or photo set has finished, so there is no dataset. `carview status` says why.")

@@ -45,6 +45,10 @@ class Source(ABC):
         """What the catalog keeps of the source beside its steps."""
         return {}
 
+    def remarks(self) -> dict[str, Any]:
+        """What a person should know of the last good version, beside its counts."""
+        return {}
+
     def finish(self) -> Version:
         """Build what is missing and make it the version that the catalog takes."""
         with self.attempt():

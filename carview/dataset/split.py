@@ -11,11 +11,13 @@ from carview.settings import DatasetSettings
 from carview.storage.places import fingerprint
 from carview.storage.row_cache import RowCache
 from carview.storage.store import NotBuiltError, Output, Store, Version
+from carview.walkaround.anchors import CHAMPION
 
 # In the order in which the first three vehicles fill them.
 SPLITS = ("train", "test", "validation")
 # A key is a vehicle id or the hash of an input file, so an assignment follows a video through a rename.
 _ASSIGNMENTS = pl.Schema({"key": pl.String, "split": pl.String})
+_IS_PROPOSED = pl.col("anchor").eq_missing(CHAMPION)
 
 
 def build_split(store: Store, dataset: Version, settings: DatasetSettings) -> Version:
@@ -32,6 +34,8 @@ def build_split(store: Store, dataset: Version, settings: DatasetSettings) -> Ve
 
     def build() -> Output:
         table = pictures.with_columns(split=pl.col("vehicle").replace_strict(splits))
+        is_unfit = _IS_PROPOSED & (pl.col("split") != "train")
+        unfit, table = table.filter(is_unfit).select("source", "split").unique().sort("source"), table.filter(~is_unfit)
         summary = {
             "vehicles": {split: table.filter(split=split)["vehicle"].n_unique() for split in SPLITS},
             "pictures": {split: table.filter(split=split).height for split in SPLITS},
@@ -39,13 +43,18 @@ def build_split(store: Store, dataset: Version, settings: DatasetSettings) -> Ve
                 f"Vehicle {vehicle} joins pictures that were in different splits, so all of them are now in train."
                 for vehicle in merged
             ]
+            + [
+                f"{video} is left out: its vehicle is in {split}, and labels that a model proposed score no model. "
+                "Give it one key angle."
+                for video, split in unfit.iter_rows()
+            ]
             + departures(parts, splits),
         }
         return Output({"vehicle_split": table}, summary)
 
     inputs: dict[str, Version | str] = {"dataset": dataset, "assignments": fingerprint(splits)}
     # By version as well as by content, since status, exports and lineage find the dataset's version through its split.
-    return store.make_current(store.step("vehicle_split", 1, inputs, {"dataset": dataset.fingerprint}, build))
+    return store.make_current(store.step("vehicle_split", 2, inputs, {"dataset": dataset.fingerprint}, build))
 
 
 def _keys_by_vehicle(pictures: pl.DataFrame) -> dict[str, list[str]]:
@@ -79,6 +88,8 @@ def _assign(
     counts = Counter((collections[vehicle], split) for vehicle, split in splits.items())
     filled = set(splits.values())
     new = {vehicle: open_splits(parts[vehicle]) if vehicle in parts else SPLITS for vehicle in keys.keys() - splits}
+    # Labels that a model proposed score no model, so a vehicle that has no others can only train.
+    new |= dict.fromkeys(new.keys() - set(pictures.filter(~_IS_PROPOSED)["vehicle"]), ("train",))
     # Those with the least choice first, then in hashed order, since names often follow the make or the day of filming.
     for vehicle in sorted(new, key=lambda vehicle: (len(new[vehicle]), fingerprint(vehicle))):
         collection, choices = collections[vehicle], new[vehicle]

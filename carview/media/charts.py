@@ -23,10 +23,39 @@ def _axes(png: io.BytesIO, x_label: str, y_label: str) -> Iterator[Any]:
 
 def angle_curve(frame_angles: pl.DataFrame, keys: pl.DataFrame) -> bytes:
     with _axes(png := io.BytesIO(), "seconds", "angle (°)") as axes:
-        axes.plot(frame_angles["time"], frame_angles["angle"], ".", markersize=2, label="frames")
-        axes.plot(keys["time"], keys["angle"], "o", label="keys")
+        for method, colour in (("path", "C0"), ("interpolation", "C3")):
+            if len(frames := frame_angles.filter(method=method)):
+                axes.plot(frames["time"], frames["angle"], ".", markersize=2, color=colour, label=f"by {method}")
+        axes.plot(keys["time"], keys["angle"], "o", color="C1", label="anchors")
         axes.set(yticks=range(0, 361, 90), xlim=(0, frame_angles["time"][-1]))
         axes.legend()
+    return png.getvalue()
+
+
+def ground_plan(path: pl.DataFrame) -> bytes:
+    """The camera's path seen from above, with the car at the cross and each piece starting at the top."""
+    with _axes(png := io.BytesIO(), "", "usual distances") as axes:
+        for _, piece in path.drop_nulls("piece").group_by("piece", maintain_order=True):
+            turn = piece["travelled"].radians()
+            axes.plot(piece["distance"] * turn.sin(), piece["distance"] * turn.cos(), "-o", markevery=[0])
+        axes.plot(0, 0, "k+")
+        axes.set_aspect("equal", "datalim")
+    return png.getvalue()
+
+
+def capture_curves(degrees: pl.DataFrame) -> bytes:
+    """Pace and sharpness by degree, over bands where there is no frame or the car is cut off."""
+    with _axes(png := io.BytesIO(), "angle (°)", "share of the usual") as axes:
+        filmed = degrees.filter(pl.col("frames") > 0)
+        usual_pace = float(np.median(filmed["pace"].to_numpy())) or 1
+        axes.plot(filmed["degree"], filmed["pace"] / usual_pace, ".", markersize=3, label=f"pace ({usual_pace:.0f}°/s)")
+        axes.plot(filmed["degree"], filmed["sharpness"], ".", markersize=3, label="sharpness")
+        bands = {"no frame": (degrees["frames"] == 0, -0.2, "grey"), "car cut off": (degrees["is_cut_off"], -0.4, "C3")}
+        for label, (marked, bottom, colour) in bands.items():
+            tops = bottom + 0.18 * marked.fill_null(False).to_numpy()
+            axes.stairs(tops, np.arange(361) - 0.5, baseline=bottom, fill=True, color=colour, label=label)
+        axes.set(xticks=range(0, 361, 45), xlim=(-0.5, 360), ylim=(-0.4, 2.8), yticks=[0, 1, 2])
+        axes.legend(ncols=4, loc="upper center")
     return png.getvalue()
 
 

@@ -3,7 +3,6 @@
 import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from fractions import Fraction
 from typing import IO
 
 import av
@@ -11,6 +10,7 @@ import cv2
 import numpy as np
 import polars as pl
 from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 from PIL import Image
 
@@ -58,6 +58,23 @@ def index_frames(file: IO[bytes], name: str) -> pl.DataFrame:
 
 def read_frames(file: IO[bytes], name: str, timestamps: Iterable[int]) -> Iterator[tuple[int, Image.Image]]:
     """The upright pictures at `timestamps`, in presentation order."""
+    for timestamp, frame, width in _decode_some(file, name, timestamps):
+        yield timestamp, _upright(frame, frame.to_ndarray(format="rgb24", width=width))
+
+
+def read_greys(file: IO[bytes], name: str, timestamps: Iterable[int], side: int) -> Iterator[tuple[int, np.ndarray]]:
+    """As `read_frames`, in grey and scaled to this longer side."""
+    # One for all frames, since setting it up costs more than using it.
+    scaler = VideoReformatter()
+    for timestamp, frame, width in _decode_some(file, name, timestamps):
+        scale = side / max(width, frame.height)
+        size = max(1, round(width * scale)), max(1, round(frame.height * scale))
+        grey = scaler.reformat(frame, *size, "gray", interpolation="AREA" if scale < 1 else "BICUBIC")
+        yield timestamp, np.asarray(_upright(frame, grey.to_ndarray()))
+
+
+def _decode_some(file: IO[bytes], name: str, timestamps: Iterable[int]) -> Iterator[tuple[int, av.VideoFrame, int]]:
+    """Each frame with its timestamp, and its width once its pixels are square."""
     wanted = set(timestamps)
     with _opened(file, name) as (container, stream):
         for packet in container.demux(stream):
@@ -68,7 +85,7 @@ def read_frames(file: IO[bytes], name: str, timestamps: Iterable[int]) -> Iterat
             for frame in packet.decode():
                 if frame.pts in wanted:
                     wanted.remove(frame.pts)
-                    yield frame.pts, _upright(frame, stream.sample_aspect_ratio or Fraction(1))
+                    yield frame.pts, frame, round(frame.width * (stream.sample_aspect_ratio or 1))
     if wanted:
         raise _damaged(name, f"{len(wanted)} frames no longer decode")
 
@@ -121,8 +138,8 @@ def _sharpness(frame: av.VideoFrame) -> float:
     return float(cv2.meanStdDev(cv2.Laplacian(grey.to_ndarray(), cv2.CV_16S))[1].item() ** 2)
 
 
-def _upright(frame: av.VideoFrame, pixel_aspect: Fraction) -> Image.Image:
-    picture = Image.fromarray(frame.to_ndarray(format="rgb24", width=round(frame.width * pixel_aspect)))
+def _upright(frame: av.VideoFrame, pixels: np.ndarray) -> Image.Image:
+    picture = Image.fromarray(pixels)
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
         terms = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]]
         a, b, c, d = (np.sign(terms) * (np.abs(terms) > np.abs(terms).max() / 2)).tolist()

@@ -6,8 +6,8 @@ import warnings
 import torch
 from upath import UPath
 
+from carview.orientation import MODEL_NAME
 from carview.orientation.network import Network
-from carview.orientation.tracking import MODEL_NAME
 from carview.orientation.versions import load_version, require_champion
 from carview.storage.places import write_whole
 from carview.training.device import Compute

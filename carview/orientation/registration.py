@@ -4,8 +4,9 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from carview.orientation import MODEL_NAME
 from carview.orientation.steps import Orientation
-from carview.orientation.tracking import MODEL_NAME, is_tracked, track_evaluation, track_training
+from carview.orientation.tracking import is_tracked, track_evaluation, track_training
 from carview.orientation.versions import predict_with
 from carview.storage.store import NotBuiltError, Version
 from carview.training.promotion import Promotion

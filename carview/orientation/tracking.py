@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from carview.dataset.catalog import catalog_entries
 from carview.media.charts import error_curve, training_curve
+from carview.orientation import MODEL_NAME
 from carview.privacy.contact_sheet import worst_sheet
 from carview.storage.store import Version
 from carview.training.registry import Registry
@@ -13,8 +14,6 @@ from carview.training.runs import dataset_input, log_files, log_metrics, log_par
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
-
-MODEL_NAME = "orientation"
 
 
 def track_training(

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from carview.errors import CarviewError
+from carview.orientation import MODEL_NAME
 from carview.orientation.steps import Orientation, predict_stored
-from carview.orientation.tracking import MODEL_NAME
 from carview.training.device import Compute
 from carview.training.registry import FINGERPRINT_TAG, Registry
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from carview.errors import InputError
 from carview.media.video import VIDEO_SUFFIXES
-from carview.storage.inputs import InputFile, NameIndex
+from carview.storage.inputs import InputFile, NameIndex, local_file
 from carview.storage.tables import Row, read_table
 
 KEY_ANGLES = "key_angles.csv"
@@ -45,20 +45,12 @@ class LabelTables:
         self._keys = self._read(KEY_ANGLES, ["video", "angle"], ["frame", "time"])
         self._vehicles = self._read(VEHICLES, ["video", "vehicle"], [])
 
+    @property
+    def has_key_table(self) -> bool:
+        return KEY_ANGLES in self._files
+
     def keys(self, video: str) -> list[TypedKey]:
-        keys = []
-        for row in self._keys.of(video):
-            angle = row.degrees("angle")
-            if not row.has("frame") and not row.has("time"):
-                raise row.error("it has neither a frame nor a time. Fill in a column headed frame or time.")
-            frame = row.whole_number("frame") if row.has("frame") else None
-            keys.append(TypedKey(row, frame, row.seconds("time") if row.has("time") else None, angle))
-        if not keys:
-            raise InputError(
-                f"{video}: it has no key angles. Add at least two rows for it to walkarounds/{KEY_ANGLES}, "
-                "under the headers video, frame, angle."
-            )
-        return keys
+        return [_typed_key(row) for row in self._keys.of(video)]
 
     def vehicle(self, video: str) -> str:
         rows = [row for row in self._vehicles.of(video) if row.has("vehicle")]
@@ -92,6 +84,27 @@ class LabelTables:
             for typed, row in unused.items()
         ]
         return table
+
+
+def keys_in_file(table: Path, video: Path) -> list[TypedKey]:
+    """The keys of one video, from a table that has no column `video` or names it there."""
+    rows = read_table(local_file(table).read(), table.name, ["angle"], ["video", "frame", "time"])
+    if any(row.has("video") for row in rows):
+        parts = video.absolute().parts
+        index = NameIndex(PurePosixPath(*parts[-count:]).as_posix() for count in range(1, len(parts) + 1))
+        named = [row for row in rows if index.matches(row.text("video"))]
+        rows = [row for row in named if _has_folder(row)] or named
+    if not rows:
+        raise InputError(f"{table}: it has no row for {video.name}. Add one, or leave out --keys.")
+    return [_typed_key(row) for row in rows]
+
+
+def _typed_key(row: Row) -> TypedKey:
+    angle = row.degrees("angle")
+    if not row.has("frame") and not row.has("time"):
+        raise row.error("it has neither a frame nor a time. Fill in a column headed frame or time.")
+    frame = row.whole_number("frame") if row.has("frame") else None
+    return TypedKey(row, frame, row.seconds("time") if row.has("time") else None, angle)
 
 
 def _has_folder(row: Row) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from PIL import Image
@@ -21,12 +21,26 @@ from carview.parallel import threaded_map
 from carview.privacy.screening import SCREENING, screen, screening_summary
 from carview.progress import track
 from carview.storage.inputs import InputFile, hash_files
+from carview.storage.places import fingerprint
 from carview.storage.store import Output, Version
+from carview.training.registry import Registry
+from carview.walkaround.anchors import FIRST_FRAME, KEY, Anchors, anchor_keys, no_orbit
 from carview.walkaround.balancing import balance, widest_gap
-from carview.walkaround.interpolation import interpolate
+from carview.walkaround.capture import report_capture
+from carview.walkaround.front import anchors_of, ask_champion
 from carview.walkaround.keys import place_keys
-from carview.walkaround.vehicle_track import SIGHTINGS, VehicleTrack, sample_frames, sight
+from carview.walkaround.label_tables import KEY_ANGLES
+from carview.walkaround.labels import label_frames
+from carview.walkaround.path.table import CameraPath
+from carview.walkaround.path.trace import find_path
+from carview.walkaround.proposals import stored_proposal
+from carview.walkaround.vehicle_track import SIGHTINGS, VehicleTrack, is_cut_off, sample_frames, sight
 from carview.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mlflow.entities.model_registry import ModelVersion
+
+_PICTURES = {"timestamp": pl.Int64, "picture": pl.String, "width": pl.Int64, "height": pl.Int64, "likeness": pl.Binary}
 
 
 @dataclass(frozen=True)
@@ -38,13 +52,22 @@ class Walkaround(Source):
         return workspace.label_tables.videos
 
     def steps(self) -> list[Version]:
-        return [*self.labelling_steps(), self.detections, self.anonymized_frames]
+        return [*self.labelling_steps(), self.detections, self.capture_report, self.anonymized_frames]
 
     def labelling_steps(self) -> list[Version]:
-        return [self.raw_video, self.frames, self.key_angles, self.frame_angles, self.balanced_frames]
+        return [self.raw_video, self.frames, self.camera_path, self.key_angles, self.frame_angles, self.balanced_frames]
 
     def details(self) -> dict[str, Any]:
         return {"vehicle": self.workspace.label_tables.vehicle(self.name), "content": self.content}
+
+    def remarks(self) -> dict[str, Any]:
+        steps = (self.state()["finished"] or {}).get("steps", {})
+        labels, capture = (
+            self.workspace.store.version(step, steps[step]).summary if steps else {}
+            for step in ("frame_angles", "capture_report")
+        )
+        remarks = {name: labels.get(name) for name in ("anchor", "model_version", "waiting")}
+        return {**remarks, "notices": labels.get("notices", []), "advice": capture.get("advice", [])}
 
     @property
     def file(self) -> InputFile:
@@ -74,27 +97,57 @@ class Walkaround(Source):
         return self.workspace.store.step("frames", 1, {"video": self.raw_video}, {}, build)
 
     @cached_property
-    def key_angles(self) -> Version:
-        frames, typed = self.frames, self.workspace.label_tables.keys(self.name)
+    def camera_path(self) -> Version:
+        method = self.workspace.settings.interpolation
 
         def build() -> Output:
-            keys = place_keys(typed, frames.table(), self.name)
-            travelled = keys["travelled"][-1] - keys["travelled"][0]
-            direction = "clockwise" if travelled >= 0 else "counter-clockwise"
-            return Output({"key_angles": keys}, {"keys": keys.height, "direction": direction, "span": abs(travelled)})
+            with self.file.open() as stream:
+                path = find_path(stream, self.name, self.frames.table(), method)
+            return Output({"camera_path": path.table}, path.summary)
+
+        inputs = {"video": self.raw_video, "frames": self.frames}
+        return self.workspace.store.step("camera_path", 1, inputs, {"interpolation": method}, build)
+
+    @cached_property
+    def key_angles(self) -> Version:
+        inputs: dict[str, Version | str] = {
+            "frames": self.frames,
+            "path": self.camera_path,
+            "orbit": fingerprint(self.camera_path.summary),
+        }
+        typed = self.workspace.label_tables.keys(self.name)
+        proposal = None if typed else self._proposal()
+
+        def build() -> Output:
+            frames, path = self.frames.table(), self._path
+            keys = place_keys(typed, frames["time"].to_numpy(), self.name)
+            anchors = anchor_keys(keys, path, self.name) if keys else anchors_of(proposal, frames, path)
+            return Output({"key_angles": anchors.table}, anchors.summary)
 
         # Sorted, and without line numbers, so that rows added for other videos change nothing here.
         values = sorted(([key.frame, key.time, key.angle] for key in typed), key=str)
-        return self.workspace.store.step("key_angles", 1, {"frames": frames}, {"keys": values}, build)
+        return self.workspace.store.step("key_angles", 2, inputs, {"keys": values, "proposal": proposal}, build)
 
     @cached_property
     def frame_angles(self) -> Version:
-        def build() -> Output:
-            angles = interpolate(self.frames.table(), self.key_angles.table())
-            summary = {"labelled": angles["angle"].count(), "unlabelled": angles["angle"].null_count()}
-            return Output({"frame_angles": angles}, summary)
+        keys = self.key_angles
 
-        return self.workspace.store.step("frame_angles", 1, {"frames": self.frames, "keys": self.key_angles}, {}, build)
+        def build() -> Output:
+            labels = label_frames(self.frames.table(), self._path, Anchors(keys.table(), keys.summary))
+            return Output({"frame_angles": labels.table}, labels.summary)
+
+        # The keys by version, since their summary is handed on too.
+        inputs = {"frames": self.frames, "path": self.camera_path, "keys": keys}
+        return self.workspace.store.step("frame_angles", 2, inputs, {"keys": keys.fingerprint}, build)
+
+    @cached_property
+    def capture_report(self) -> Version:
+        def build() -> Output:
+            report = report_capture(self.frame_angles.table(), self.detections.table())
+            return Output({"capture_report": report.table}, report.summary)
+
+        inputs = {"angles": self.frame_angles, "vehicle": self.detections}
+        return self.workspace.store.step("capture_report", 1, inputs, {}, build)
 
     @cached_property
     def balanced_frames(self) -> Version:
@@ -107,8 +160,9 @@ class Walkaround(Source):
             return {"timestamp": timestamp, "picture": stored, **size, "likeness": perceptual_hash(picture)}
 
         def build() -> Output:
-            kept = balance(self.frame_angles.table())
-            pictures = pl.DataFrame(list(threaded_map(keep, self._read(kept, "Saving frames"))))
+            # A video that waits for its front keeps no picture, since another front picks other frames.
+            kept = balance(self.frame_angles.table().filter(pl.col("anchor") != FIRST_FRAME))
+            pictures = pl.DataFrame(list(threaded_map(keep, self._read(kept, "Saving frames"))), _PICTURES)
             gap_start, gap = widest_gap(kept["degree"].to_list())
             summary = {"degrees_covered": kept.height, "widest_gap": gap, "widest_gap_start": gap_start}
             return Output({"balanced_frames": kept.join(pictures, on="timestamp", maintain_order="left")}, summary)
@@ -125,13 +179,14 @@ class Walkaround(Source):
             with self._detecting(detector) as detect:
                 for timestamp, picture in self._read(sample, "Finding the vehicle"):
                     time, box, look = sight(times[timestamp], picture, detect(timestamp, picture.copy))
-                    rows.append((timestamp, time, *(box or [None] * len(CORNERS)), look))
+                    corners = box or [None] * len(CORNERS)
+                    rows.append((timestamp, time, *corners, look, box and is_cut_off(box, picture.size)))
             sightings = pl.DataFrame(rows, schema=SIGHTINGS, orient="row")
             summary = {"sampled": sightings.height, "with_vehicle": sightings["x1"].count()}
             return Output({"detections": sightings}, {**summary, "vehicle_detector": detector.weights.name})
 
         inputs = {"video": self.raw_video, "frames": self.frames}
-        return store.step("detections", 1, {**inputs, "vehicle_detector": detector.fingerprint}, {}, build)
+        return store.step("detections", 2, {**inputs, "vehicle_detector": detector.fingerprint}, {}, build)
 
     @cached_property
     def anonymized_frames(self) -> Version:
@@ -153,6 +208,27 @@ class Walkaround(Source):
         inputs = {"frames": self.balanced_frames, "vehicle": self.detections}
         screening = detectors.screening_fingerprint
         return store.step("anonymized_frames", 1, {**inputs, "screening": screening}, privacy.model_dump(), build)
+
+    @property
+    def _path(self) -> CameraPath:
+        return CameraPath(self.camera_path.table(), self.camera_path.summary)
+
+    def _proposal(self) -> dict[str, Any] | None:
+        """The champion's front, for a video without keys."""
+        if not self.workspace.label_tables.has_key_table and self.remarks()["anchor"] == KEY:
+            raise InputError(
+                f"{self.name}: walkarounds/{KEY_ANGLES} is gone, and it had key angles there. Put the file back. "
+                "To have the champion find the front, keep the file and remove the video's rows."
+            )
+        if self.camera_path.summary["fault"]:
+            raise no_orbit(self._path, self.name)
+        registry = Registry(self.workspace)
+
+        def ask(champion: "ModelVersion") -> dict[str, Any]:
+            with self.file.open() as stream:
+                return ask_champion(registry, champion, stream, self.name, self.frames.table(), self._path)
+
+        return stored_proposal(registry, self.content, self.camera_path.content, ask)
 
     def _detecting(self, detector: Detector) -> AbstractContextManager[CachedDetect]:
         return cached_detections(self.workspace.store, detector, self.content, is_render=self._is_render)

@@ -12,7 +12,9 @@ from carview.detection.boxes import BOX_COLUMNS, Box, Detection, main_vehicle
 from carview.detection.cache import box_of
 
 _LOOK_SIDE = 12
-SIGHTINGS = pl.Schema({"timestamp": pl.Int64, "time": pl.Float64, **BOX_COLUMNS, "look": pl.List(pl.UInt8)})
+SIGHTINGS = pl.Schema(
+    {"timestamp": pl.Int64, "time": pl.Float64, **BOX_COLUMNS, "look": pl.List(pl.UInt8), "is_cut_off": pl.Boolean}
+)
 
 _SAMPLES = 24
 _LONGEST_GAP_SECONDS = 4
@@ -36,6 +38,11 @@ def sample_frames(frames: pl.DataFrame) -> pl.DataFrame:
 def sight(time: float, picture: Image.Image, vehicles: list[Detection]) -> Sighting:
     box = main_vehicle(vehicles, picture.size)
     return Sighting(time, box, _look(picture, box) if box else [])
+
+
+def is_cut_off(box: Box, size: tuple[int, int]) -> bool:
+    """Detectors end a box a little short of the picture's edge."""
+    return min(box.x1, box.y1, size[0] - box.x2, size[1] - box.y2) < 0.005 * max(size)
 
 
 class VehicleTrack:

@@ -8,10 +8,11 @@ import polars as pl
 
 from carview.angles import VIEWS, view_index
 from carview.detection.detectors import Detectors, RendersOnlyError
+from carview.orientation import MODEL_NAME
 from carview.orientation.metrics import describe, score
 from carview.orientation.report import figures
 from carview.orientation.steps import Orientation
-from carview.orientation.tracking import MODEL_NAME, is_tracked, mark_tracked, track_training
+from carview.orientation.tracking import is_tracked, mark_tracked, track_training
 from carview.orientation.versions import predict_with
 from carview.privacy.gate import releasable
 from carview.privacy.photos import screen_photos

@@ -1,0 +1,93 @@
+"""Where the front is in a video without keys: by the champion, or else as the paper's protocol has it."""
+
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from carview.angles import mirrored, signed_difference, wrap
+from carview.media.video import read_frames
+from carview.progress import track
+from carview.training.device import Compute
+from carview.training.registry import Registry
+from carview.walkaround.anchors import CHAMPION, FIRST_FRAME, Anchors
+from carview.walkaround.path.table import CameraPath
+
+if TYPE_CHECKING:
+    from mlflow.entities.model_registry import ModelVersion
+
+_FRAMES = 36
+_AGREEING_DEGREES = 15
+_LEAST_AGREEMENT = 0.7
+# An answer with a wider interval does not even name one of the eight views.
+_WIDEST_INTERVAL = 45
+# A model's errors on frames of one view go together, so more of them do not average out.
+_DEGREES_OF_ONE_OPINION = 45
+
+
+def first_frame_as_front(path: CameraPath, why: str) -> Anchors:
+    waiting = (
+        f"It has no key angle, and {why}. Its angles count from the orbit's first frame, which may not be the front."
+    )
+    return Anchors.proposed(path, path.orbit["frame"][0], 0, 180, anchor=FIRST_FRAME, waiting=waiting)
+
+
+def anchors_of(proposal: dict[str, Any] | None, frames: pl.DataFrame, path: CameraPath) -> Anchors:
+    """From what `ask_champion` gave, or None where there is no champion."""
+    if proposal is None:
+        return first_frame_as_front(path, "there is no champion yet to find the front")
+    if not proposal["is_agreed"]:
+        doubt = (
+            f"only {proposal['agreement']:.0%} of its frames agree on the front by version {proposal['model_version']}"
+        )
+        return first_frame_as_front(path, doubt)
+    frame = frames.filter(timestamp=proposal["timestamp"])["frame"].item()
+    details = {"anchor": CHAMPION, "model_version": proposal["model_version"], "agreement": proposal["agreement"]}
+    return Anchors.proposed(path, frame, proposal["angle"], proposal["uncertainty"], **details)
+
+
+def ask_champion(
+    registry: Registry, champion: "ModelVersion", file: IO[bytes], name: str, frames: pl.DataFrame, path: CameraPath
+) -> dict[str, Any]:
+    """The angle of one frame in the middle of the orbit, from the champion's answers all along it."""
+    from carview.orientation.preprocessing import stretch
+    from carview.orientation.versions import load_version
+
+    orbit = path.orbit.join(frames.select("frame", "timestamp"), on="frame", maintain_order="left")
+    travelled = orbit["travelled"].to_numpy()
+    steps = np.linspace(travelled.min(), travelled.max(), 2 * _FRAMES + 1)[1::2]
+    asked = orbit[np.unique(np.abs(travelled - steps[:, None]).argmin(1))]
+    predictor = load_version(registry, champion, Compute(registry.workspace.settings.device))
+    pictures = (stretch(picture, predictor.network.size) for _, picture in read_frames(file, name, asked["timestamp"]))
+    # With its mirror image, which cancels any leaning of the model to one side.
+    both = (each for one in pictures for each in (one, one._replace(pixels=one.pixels[:, ::-1])))
+    answers = list(track(predictor.answer(both), "Finding the front", 2 * asked.height))
+    angles, intervals = np.array(answers).T
+    angles[1::2] = mirrored(angles[1::2])
+    offset, agreement, uncertainty = consensus(angles, intervals, asked["travelled"].to_numpy().repeat(2))
+    middle = asked.row(asked.height // 2, named=True)
+    return {
+        "timestamp": middle["timestamp"],
+        "angle": wrap(round(middle["travelled"] + offset, 2)),
+        "uncertainty": round(uncertainty, 1),
+        "agreement": round(agreement, 2),
+        "is_agreed": agreement >= _LEAST_AGREEMENT,
+        "model_version": int(champion.version),
+    }
+
+
+def consensus(angles: np.ndarray, intervals: np.ndarray, travelled: np.ndarray) -> tuple[float, float, float]:
+    """What to add to `travelled` to get angles, the share of the answers that agree with it, and its 90% interval."""
+    offsets = angles - travelled
+    votes = (np.abs(signed_difference(offsets, offsets[:, None])) <= _AGREEING_DEGREES) & (
+        intervals <= _WIDEST_INTERVAL
+    )
+    best = votes.sum(1).argmax()
+    if not votes[best].any():
+        return 0, 0, 180
+    misses = signed_difference(offsets, offsets[best])
+    # Again from the middle of the votes, since the best candidate may lie at their edge.
+    agrees = (np.abs(misses - np.median(misses[votes[best]])) <= _AGREEING_DEGREES) & (intervals <= _WIDEST_INTERVAL)
+    opinions = max(1, min(360, np.ptp(travelled)) / _DEGREES_OF_ONE_OPINION)
+    spread = max(1.645 * misses[agrees].std(), np.median(intervals[agrees]))
+    return float(offsets[best] + misses[agrees].mean()), float(agrees.mean()), float(spread / opinions**0.5)
