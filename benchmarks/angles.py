@@ -44,7 +44,7 @@ def errors_of(walk: Walk, registry: Registry | None, *, with_keys: bool = True) 
     if registry:
         with walk.video.open("rb") as stream:
             proposal = ask_champion(registry, require_champion(registry), stream, name, frames, path)
-        ways["no key"] = path, anchors_of(proposal, frames, path)
+        ways["no key"] = path, anchors_of(proposal, frames, path, name)
     truth = walk.truth.select(pl.col("frame").cast(pl.Int32), truth="angle")
     return pl.concat(
         truth.join(label_frames(frames, *way).table, on="frame").select(

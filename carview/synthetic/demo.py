@@ -21,8 +21,6 @@ SECONDS, RATE = 18, 4
 
 _DETECTORS = f'[detectors]\nplate = "{DETECTOR.name}"\nvehicle = "{DETECTOR.name}"\n'
 _HOME = "carview-demo"
-# Closer than a person would set them, so that the demo's error is the model's own and not the labels'.
-_KEY_STEP = 15
 _OWN_VARIABLES = ("CARVIEW_HOME", "CARVIEW_DEVICE", "CARVIEW_ORIENTATION__", "CARVIEW_MLFLOW__PORT")
 
 
@@ -75,8 +73,6 @@ def render_inputs(workspace: Workspace) -> None:
             write_whole(truth / f"{name}-objects.csv", film.objects.write_csv(float_precision=2).encode())
             write_whole(frames, film.frames.write_csv(float_precision=3).encode())
             write_whole(video, film.video)
-        keys.append(
-            key_angles(pl.read_csv(frames.read_bytes()), _KEY_STEP).select(pl.lit(video.name).alias("video"), pl.all())
-        )
+        keys.append(key_angles(pl.read_csv(frames.read_bytes())).select(pl.lit(video.name).alias("video"), pl.all()))
     if not (table := videos / "key_angles.csv").exists():
         write_whole(table, pl.concat(keys).write_csv(float_precision=1).encode())

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from carview.angles import mirrored, signed_difference, wrap
+from carview.errors import InputError
 from carview.media.video import read_frames
 from carview.progress import track
 from carview.training.device import Compute
@@ -23,27 +24,36 @@ _LEAST_AGREEMENT = 0.7
 _WIDEST_INTERVAL = 45
 # A model's errors on frames of one view go together, so more of them do not average out.
 _DEGREES_OF_ONE_OPINION = 45
+# Many a video swings this far round something without being a walk-around.
+_SHORTEST_UNRECOGNISED_DEGREES = 120
 
 
-def first_frame_as_front(path: CameraPath, why: str) -> Anchors:
-    waiting = (
-        f"It has no key angle, and {why}. Its angles count from the orbit's first frame, which may not be the front."
-    )
-    return Anchors.proposed(path, path.orbit["frame"][0], 0, 180, anchor=FIRST_FRAME, waiting=waiting)
-
-
-def anchors_of(proposal: dict[str, Any] | None, frames: pl.DataFrame, path: CameraPath) -> Anchors:
+def anchors_of(proposal: dict[str, Any] | None, frames: pl.DataFrame, path: CameraPath, video: str) -> Anchors:
     """From what `ask_champion` gave, or None where there is no champion."""
     if proposal is None:
-        return first_frame_as_front(path, "there is no champion yet to find the front")
+        return _first_frame_as_front(path, video, "there is no champion yet to find the front")
+    version, agreement = proposal["model_version"], proposal["agreement"]
     if not proposal["is_agreed"]:
-        doubt = (
-            f"only {proposal['agreement']:.0%} of its frames agree on the front by version {proposal['model_version']}"
+        return _first_frame_as_front(
+            path, video, f"only {agreement:.0%} of version {version}'s answers agree on a front"
         )
-        return first_frame_as_front(path, doubt)
     frame = frames.filter(timestamp=proposal["timestamp"])["frame"].item()
-    details = {"anchor": CHAMPION, "model_version": proposal["model_version"], "agreement": proposal["agreement"]}
+    if path.table["piece"][frame] is None:
+        raise InputError(
+            f"{video}: version {version} anchored it at frame {frame}, which is off its path. Give it a key."
+        )
+    details = {"anchor": CHAMPION, "model_version": version, "agreement": agreement}
     return Anchors.proposed(path, frame, proposal["angle"], proposal["uncertainty"], **details)
+
+
+def _first_frame_as_front(path: CameraPath, video: str, why: str) -> Anchors:
+    if (span := path.summary["span"]) < _SHORTEST_UNRECOGNISED_DEGREES:
+        raise InputError(
+            f"{video}: it has no key angles, and may be no orbit of a car: the camera goes only {span:.0f}° round, "
+            f"and {why}. If it is one, give it a key angle."
+        )
+    waiting = f"It has no key angle, and {why}. Its angles count from the orbit's start, which may not be the front."
+    return Anchors.proposed(path, path.orbit["frame"][0], 0, 180, anchor=FIRST_FRAME, waiting=waiting)
 
 
 def ask_champion(

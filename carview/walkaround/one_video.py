@@ -65,6 +65,6 @@ def label_video(workspace: Workspace, video: Path, keys: Path | None = None) -> 
         champion = (registry := Registry(workspace)).champion(MODEL_NAME)
         with file.open() as stream:
             proposal = ask_champion(registry, champion, stream, name, frames, path) if champion else None
-        anchors = anchors_of(proposal, frames, path)
+        anchors = anchors_of(proposal, frames, path, name)
     labels = label_frames(frames, path, anchors)
     return VideoAngles(labels, report_capture(labels.table, None))

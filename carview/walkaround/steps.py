@@ -121,7 +121,7 @@ class Walkaround(Source):
         def build() -> Output:
             frames, path = self.frames.table(), self._path
             keys = place_keys(typed, frames["time"].to_numpy(), self.name)
-            anchors = anchor_keys(keys, path, self.name) if keys else anchors_of(proposal, frames, path)
+            anchors = anchor_keys(keys, path, self.name) if keys else anchors_of(proposal, frames, path, self.name)
             return Output({"key_angles": anchors.table}, anchors.summary)
 
         # Sorted, and without line numbers, so that rows added for other videos change nothing here.

@@ -53,6 +53,8 @@ def test_checks_report_coverage_flags_and_leakage(finished_home):
         checks = list(defs.resolve_asset_graph().asset_check_keys)
         records = instance.event_log_storage.get_latest_asset_check_execution_by_key(checks)
     assert {key.to_user_string(): record.evaluation.passed for key, record in records.items()} == {
+        "key_angles:anchored": True,
+        "key_angles:keys_fit_path": True,
         "balanced_frames:degree_coverage": True,
         "flagged_frames:nothing_held": False,
         "photo_sets:all_usable": True,

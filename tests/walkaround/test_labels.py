@@ -6,10 +6,12 @@ from hypothesis import strategies as st
 
 from carview.errors import InputError
 from carview.storage.tables import Row
+from carview.walkaround.anchors import anchor_keys
 from carview.walkaround.balancing import balance, widest_gap
-from carview.walkaround.interpolation import interpolate
 from carview.walkaround.keys import place_keys
 from carview.walkaround.label_tables import TypedKey
+from carview.walkaround.labels import label_frames
+from carview.walkaround.path.table import CameraPath
 
 
 def angles(keys, times=None, *, by_time=False):
@@ -19,7 +21,9 @@ def angles(keys, times=None, *, by_time=False):
         TypedKey(Row("key_angles.csv", line, {}, False), *((None, place) if by_time else (place, None)), float(angle))
         for line, (place, angle) in enumerate(keys, 2)
     ]
-    return interpolate(frames, place_keys(typed, frames, "golf.mp4"))["angle"].to_list()
+    path = CameraPath.untraced(frames)
+    anchors = anchor_keys(place_keys(typed, frames["time"].to_numpy(), "golf.mp4"), path, "golf.mp4")
+    return label_frames(frames, path, anchors).table["angle"].to_list()
 
 
 def test_interpolation_crosses_the_front_without_a_jump():

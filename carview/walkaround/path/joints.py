@@ -22,6 +22,7 @@ def joined(old: Cameras, new: Cameras, samples: dict[int, Sample], lens: pycolma
         np.hstack([old.frames, new.frames[later]]),
         np.vstack([old.rotations, new.rotations[later] @ old_from_new.T]),
         np.vstack([old.positions, start + scale * (new.positions[later] - new.positions[first]) @ old_from_new.T]),
+        old.nearness,
         is_joined=True,
     )
 

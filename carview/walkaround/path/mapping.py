@@ -32,7 +32,9 @@ def map_stretch(stretch: list[Sample], chosen: list[int], scratch: Path) -> list
         poses = {sample.frame: model.images[image].cam_from_world() for image, sample in placed.items()}
         is_closed = close_loops(model, placed, fit_orbit(_cameras(poses)).travelled)
         _adjust(model)
-        cameras = _cameras(dict(_every_pose(model, placed, stretch)))._replace(is_closed=is_closed)
+        cameras = _cameras(dict(_every_pose(model, placed, stretch)))
+        nearness = float(np.median([_nearness(model, image) for image in placed]))
+        cameras = cameras._replace(nearness=nearness, is_closed=is_closed)
         if parts and (both := joined(parts[-1], cameras, {each.frame: each for each in stretch}, model.cameras[1])):
             parts[-1] = both
         else:
@@ -106,6 +108,12 @@ def _every_pose(
             )
             if pose:
                 yield sample.frame, pose["cam_from_world"]
+
+
+def _nearness(model: pycolmap.Reconstruction, image: int) -> float:
+    seen = [model.points3D[point.point3D_id].xyz for point in model.images[image].get_observation_points2D()]
+    distances = np.linalg.norm(np.reshape(seen, (-1, 3)) - model.images[image].projection_center(), axis=1)
+    return float(np.quantile(distances, 0.1)) if seen else 0
 
 
 def _cameras(poses: dict[int, pycolmap.Rigid3d]) -> Cameras:

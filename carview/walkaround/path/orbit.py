@@ -9,6 +9,8 @@ from carview.walkaround.path.flow import Array
 
 _MOST_DEGREES_OFF_CENTRE = 35
 _STEEPEST_DEGREES = 60
+# In distances to the centre. A pan can pass for a tiny orbit, round empty air.
+_FURTHEST_SUBJECT = 2
 # Under this, the lines of sight are too nearly parallel to show where they meet.
 _SHORTEST_DEGREES = 20
 # Of the usual distance. A camera that is nearer has gone up to a wheel or into the car.
@@ -23,6 +25,8 @@ class Cameras(NamedTuple):
     rotations: Array
     """From the world to each camera, whose axes point right, down and ahead."""
     positions: Array
+    nearness: float = 0
+    """The usual distance from a camera to the nearer things that it sees."""
     is_closed: bool = False
     """Whether the end of a lap is tied to its start."""
     is_joined: bool = False
@@ -76,6 +80,8 @@ def fit_orbit(cameras: Cameras) -> Orbit:
     fault = None
     if usual(_degrees_between(ahead, -outwards)) > _MOST_DEGREES_OFF_CENTRE:
         fault = "the camera does not keep looking at one thing"
+    elif cameras.nearness > _FURTHEST_SUBJECT * usual(np.linalg.norm(outwards, axis=1)):
+        fault = "the camera turns on the spot"
     elif usual(_degrees_between(outwards, level)) > _STEEPEST_DEGREES:
         fault = "the camera looks down from above"
     elif np.degrees(np.ptp(np.unwrap(np.angle(places)))) < _SHORTEST_DEGREES:
