@@ -68,7 +68,8 @@ def angle_histogram(groups: Mapping[str, Sequence[float] | pl.Series]) -> bytes:
             axes.stairs(top, edges, baseline=below, fill=True, label=label)
             below = top
         axes.set(xticks=range(0, 361, 45), xlim=(0, 360), ylim=(0, below.max() * 1.3 or 1))
-        axes.legend(ncols=len(groups), loc="upper right")
+        if groups:
+            axes.legend(ncols=len(groups), loc="upper right")
     return png.getvalue()
 
 

@@ -56,6 +56,8 @@ def list_files(folder: UPath) -> dict[str, InputFile]:
 
 
 def local_file(path: Path) -> InputFile:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. Check the path.")
     return _describe(path.name, UPath(path), {})
 
 

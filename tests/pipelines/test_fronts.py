@@ -122,4 +122,5 @@ def test_the_angles_command(tmp_path):
         in linear.stderr
     )
     assert "one of the inputs" in carview(home, "angles", video, "--keys", keys, "--out", keys).stderr
-    assert "it has no row for polo.mp4" in carview(home, "angles", "polo.mp4", "--keys", keys, "--out", out).stderr
+    other = video.rename(tmp_path / "polo.mp4")
+    assert "it has no row for polo.mp4" in carview(home, "angles", other, "--keys", keys, "--out", out).stderr

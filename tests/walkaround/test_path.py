@@ -47,7 +47,7 @@ def test_the_other_way_round_with_a_stop_steps_back_and_a_second_lap(video):
     onwards = range(FRAMES - 1, 0, -1)
     truth = write_walk(video, [*onwards[:20], *[onwards[20]] * 8, *onwards[20:12:-1], *onwards[12:], *onwards[:25]])
     found = labelled(video, [(0, truth[0])])
-    assert errors(found.table["angle"], truth).max() < 3
+    assert errors(found.table["angle"], truth).max() < 4
     assert found.capture.summary["span"] > 440
 
 

@@ -15,7 +15,7 @@ _FURTHEST_SUBJECT = 2
 _SHORTEST_DEGREES = 20
 # Of the usual distance. A camera that is nearer has gone up to a wheel or into the car.
 _NEAREST = 0.3
-_DRIFT_PER_DEGREE = {"closed": 0.02, "open": 0.2, "joined": 1}
+_DRIFT_PER_DEGREE_CLOSED, _DRIFT_PER_DEGREE_OPEN = 0.02, 0.25
 
 
 class Cameras(NamedTuple):
@@ -29,8 +29,6 @@ class Cameras(NamedTuple):
     """The usual distance from a camera to the nearer things that it sees."""
     is_closed: bool = False
     """Whether the end of a lap is tied to its start."""
-    is_joined: bool = False
-    """Whether they come from several models, whose scales are only estimated."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +52,8 @@ class Orbit:
     @property
     def drift(self) -> Array:
         """Squared degrees that add up along the path: the root of the gain between two cameras is a 90% interval."""
-        kind = "closed" if self.cameras.is_closed else "joined" if self.cameras.is_joined else "open"
         covered: Array = np.abs(np.diff(self.travelled, prepend=0)).cumsum()
-        return covered * _DRIFT_PER_DEGREE[kind]
+        return covered * (_DRIFT_PER_DEGREE_CLOSED if self.cameras.is_closed else _DRIFT_PER_DEGREE_OPEN)
 
     @property
     def is_outside(self) -> Array:

@@ -16,6 +16,8 @@ FEWEST_LINKS = 8
 _POINTS = 400
 # A point that no longer looks as it did at first has slid, mostly along the car's outline or a reflection.
 _LEAST_LIKENESS = 0.7
+# Corners are so alike that about a tenth of them are found in any other picture.
+_LEAST_SHARE_FOUND = 0.2
 _LONGEST_BLOCKED_SECONDS = 1.5
 _STILL_PIXELS, _MOVED_PIXELS = 0.5, 4
 
@@ -88,7 +90,7 @@ class _Tracker:
             leapt, landed = leap(before, after, self._points)
             moved[landed], found = leapt[landed], found | landed
         found &= (patches(after, moved) * self._births["patch"]).sum(1) >= _LEAST_LIKENESS
-        if found.sum() < FEWEST_POINTS:
+        if found.sum() < FEWEST_POINTS or found.mean() < _LEAST_SHARE_FOUND:
             return False
         self._grey, self._steps = grey, self._steps + 1
         self._points, self._births = moved[found], self._births[found]
