@@ -67,12 +67,14 @@ def print_errors(title: str, tables: Iterable[pl.DataFrame]) -> None:
         cells = (f"{way} {error:5.2f}°" + f" ({share:.0%})" * (share < 1) for way, error, share in figures.rows())
         waits = "  waits for a key" * ("first_frame" in table["anchor"])
         print(f"{table['video'][0]:26}{'   '.join(cells)}{waits}", flush=True)
-    by_video = pl.concat(seen).group_by("way", "video", maintain_order=True)
+    # The first frame is often the front, which must not pass for the champion's finding it.
+    by_video = pl.concat(seen).filter(pl.col("anchor") != "first_frame").group_by("way", "video", maintain_order=True)
     means = by_video.agg(pl.mean("error"), covered=(pl.col("error") <= pl.col("uncertainty") + 0.05).mean())
     for (way,), rows in means.group_by("way", maintain_order=True):
         errors, covered = rows["error"].to_numpy(), np.mean(rows["covered"].to_numpy())
         print(
-            f"{way}: mean {errors.mean():.2f}°, worst video {errors.max():.2f}°, {covered:.0%} within the uncertainty"
+            f"{way}, {len(errors)} of {len(seen)} videos: mean {errors.mean():.2f}°, "
+            f"worst video {errors.max():.2f}°, {covered:.0%} within the uncertainty"
         )
 
 

@@ -53,6 +53,8 @@ class Runner:
         lines = [f"{work.label}: {reason}" for work in first if (reason := plan.reason_to_run(work))]
         awaits_detector, has_new_inputs = bool(lines), False
         stages = [*plan.for_dataset(), *(() if self.until_dataset else plan.for_model())]
+        if self._has_only_waiting_videos():
+            stages = [work for work in stages if work.job in (jobs.walkaround.name, jobs.photos.name)]
         for work in stages if self._has_vehicles else ():
             follows = awaits_detector or (has_new_inputs and work.job in (jobs.dataset.name, jobs.model.name))
             if reason := "if the work above changes its inputs" if follows else plan.reason_to_run(work):
@@ -127,8 +129,7 @@ class Runner:
         *sources, dataset = plan.for_dataset()
         for work in track(sources, "Videos and photo sets", len(sources)):
             self._bring_up_to_date(work, plan, instance, report)
-        waiting = [source.remarks().get("waiting") for work in sources for source in work.sources]
-        if all(waiting) and not store.current("catalog"):
+        if self._has_only_waiting_videos():
             report.notices.append("There is no dataset yet. Give one key angle each to the videos of three vehicles.")
             return
         if not self._bring_up_to_date(dataset, plan, instance, report):
@@ -162,6 +163,13 @@ class Runner:
     @property
     def _has_vehicles(self) -> bool:
         return bool(Walkaround.names(self.detectors.workspace) or PhotoSet.names(self.detectors.workspace))
+
+    def _has_only_waiting_videos(self) -> bool:
+        """And no dataset yet, so that the lack of one is no fault."""
+        workspace = self.detectors.workspace
+        if workspace.store.current("catalog") or PhotoSet.names(workspace):
+            return False
+        return all(video.remarks()["waiting"] for video in Walkaround.all(workspace, self.detectors))
 
     def _check_inputs(self) -> None:
         workspace = self.detectors.workspace

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import polars as pl
 
 from carview.angles import signed_difference, wrap
 from carview.errors import InputError
+from carview.walkaround.doubts import doubts, tolerance
 from carview.walkaround.interpolation import ends_at_the_front, even_steps, unclear_way
 from carview.walkaround.keys import Key
 from carview.walkaround.path.table import CameraPath
@@ -18,8 +20,10 @@ KEY, CHAMPION, FIRST_FRAME = "key", "champion", "first_frame"
 ANCHORS = pl.Schema(
     {"frame": pl.Int32, **dict.fromkeys(("time", "angle", "uncertainty", "step", "misfit"), pl.Float64)}
 )
-# People pick a key to about 5°, and the path drifts by a share of the way.
-_TOLERANCE_DEGREES, _TOLERANCE_SHARE = 12, 0.05
+_Row = tuple[int, float, float, float]
+# Up to this, a path that misses a key still shows which way round the camera went to it, and how often.
+_CLEAREST_MISFIT = 60
+_LONGEST_REACH_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -41,99 +45,76 @@ class _Way(NamedTuple):
 
 def anchor_keys(keys: list[Key], path: CameraPath, video: str) -> Anchors:
     """A key's frame always gets the key's angle. Between two keys the path leads, unless it contradicts them."""
-    places = path.table[[key.frame for key in keys]].to_dicts()
-    if len(keys) == 1 and places[0]["piece"] is None:
-        raise _lone_key(keys[0], path, video)
-    end = path.table.row(-1, named=True)
-    even = even_steps(keys, end["time"])
-    ways = [_way(*pair, step, path) for pair, step in zip(pairwise(keys), even, strict=True)]
-    doubts = _doubts(keys, places, ways)
+    places, end = path.table[[key.frame for key in keys]].to_dicts(), path.table.row(-1, named=True)
+    ways = [_way(*pair, step, path) for pair, step in zip(pairwise(keys), even_steps(keys, end["time"]), strict=True)]
+    notices = doubts(keys, path, [way.misfit for way in ways])
     for (start, stop), way, ends in zip(pairwise(keys), ways, pairwise(places), strict=True):
         if way.step is None and (way.misfit or any(place["piece"] is None for place in ends)):
-            raise unclear_way(start, stop, video, " ".join(doubts) if way.misfit else "")
+            raise unclear_way(start, stop, video, " ".join(notices) if way.misfit else "")
 
     rows = [(key.frame, key.time, wrap(key.angle), 0.0) for key in keys]
-    is_open_ended = places[-1]["piece"] is None and places[-1]["shot"] == end["shot"] and keys[-1].frame < end["frame"]
-    if ways and is_open_ended and ends_at_the_front(keys, ways[-1].step):
-        rows, ways = [*rows, (end["frame"], end["time"], 0.0, 0.0)], [*ways, _Way(45)]
-    table = pl.DataFrame(
-        [(*row, *way) for row, way in zip(rows, [*ways, _Way(None)], strict=True)], ANCHORS, orient="row"
-    )
-    return Anchors(table, {"anchor": KEY, "keys": len(keys), "waiting": None, "notices": doubts})
+    if places[-1]["piece"] is None:
+        if len(keys) == 1:
+            rows, ways = _reaching_the_orbit(keys[0], path, video)
+        elif (
+            places[-1]["shot"] == end["shot"]
+            and keys[-1].frame < end["frame"]
+            and ends_at_the_front(keys, ways[-1].step)
+        ):
+            rows, ways = [*rows, (end["frame"], end["time"], 0.0, 0.0)], [*ways, _Way(45)]
+    table = [(*row, *way) for row, way in zip(rows, [*ways, _Way(None)], strict=True)]
+    summary = {"anchor": KEY, "keys": len(keys), "waiting": None, "notices": notices}
+    return Anchors(pl.DataFrame(table, ANCHORS, orient="row"), summary)
 
 
 def _way(start: Key, stop: Key, even_step: float | None, path: CameraPath) -> _Way:
     between = path.table[start.frame : stop.frame + 1]
     first, last = between.row(0, named=True), between.row(-1, named=True)
     if first["piece"] is not None and first["piece"] == last["piece"]:
-        on_path = last["travelled"] - first["travelled"]
-        misfit = signed_difference(stop.angle - start.angle, on_path)
-        return _Way(on_path + misfit) if _is_tolerable(misfit, on_path) else _Way(even_step, misfit)
-    if even_step is None or first["shot"] != last["shot"]:
+        expected, leeway = last["travelled"] - first["travelled"], 0.0
+    elif first["shot"] != last["shot"]:
+        # After a cut, the camera may be anywhere.
         return _Way(even_step)
-    # The path is broken, but what there is of it must not go past the other key, or away from it.
-    known = between.filter(pl.col("piece").is_in([first["piece"], last["piece"]])).group_by("piece")
-    on_path = sum(known.agg(pl.col("travelled").last() - pl.col("travelled").first())["travelled"])
-    misfit = sorted([0, even_step, on_path])[1] - on_path
-    return _Way(even_step, None if _is_tolerable(misfit, even_step) else misfit)
+    else:
+        steps = path.steps(start.frame, stop.frame)
+        on_path, share = np.nansum(steps), np.average(~np.isnan(steps), weights=np.diff(between["time"]))
+        if share < 0.5:
+            # Too little to tell the way by, but it must not go past the other key, or away from it.
+            misfit = 0 if even_step is None else sorted([0, even_step, on_path])[1] - on_path
+            return _Way(even_step, misfit if abs(misfit) > tolerance(on_path) else None)
+        # Where the path is broken, the walker may have stopped or hurried.
+        expected, leeway = on_path / share, 2 * abs(on_path / share - on_path)
+    misfit = signed_difference(stop.angle - start.angle, expected)
+    if abs(misfit) <= tolerance(expected) + leeway:
+        return _Way(expected + misfit)
+    if abs(misfit) <= _CLEAREST_MISFIT:
+        return _Way(expected + misfit, misfit)
+    # The keys alone decide, unless they would go a whole lap more or less than the camera did, either way round.
+    is_clear = even_step is not None and abs(abs(even_step) - abs(expected)) <= 180
+    return _Way(even_step if is_clear else None, misfit)
 
 
-def _is_tolerable(misfit: float, step: float) -> bool:
-    return abs(misfit) <= _TOLERANCE_DEGREES + _TOLERANCE_SHARE * abs(step)
-
-
-def _doubts(keys: list[Key], places: list[dict[str, Any]], ways: list[_Way]) -> list[str]:
-    """One sentence or two for each key, or pair of keys, that the path contradicts."""
-    contradicted = {position for position, way in enumerate(ways) if way.misfit}
-    if not contradicted:
-        return []
-    if len(contradicted) > len(ways) / 2 and _fit_when_mirrored(keys, places):
-        return ["The keys go round the other way than the camera does. Angles grow clockwise, seen from above."]
-    doubts, explained = [], set[int]()
-    for position, (key, place) in enumerate(zip(keys, places, strict=True)):
-        # Where each other key on the same piece would put this one.
-        opinions = [
-            other.angle + place["travelled"] - there["travelled"]
-            for other, there in zip(keys, places, strict=True)
-            if other is not key and place["piece"] is not None and there["piece"] == place["piece"]
-        ]
-        usual = min(opinions, key=lambda one: sum(abs(signed_difference(one, o)) for o in opinions), default=0)
-        support = sum(_is_tolerable(signed_difference(opinion, usual), 0) for opinion in opinions)
-        sides = {position - 1, position} & contradicted
-        if sides and support > max(1, len(opinions) / 2) and not _is_tolerable(signed_difference(key.angle, usual), 0):
-            doubts.append(
-                f"The key at frame {key.frame} says {key.angle:g}°, but the camera's path and the other keys put that "
-                f"frame at {round(usual) % 360}°. Correct the key, or remove it."
-            )
-            explained |= sides
-    for position in sorted(contradicted - explained):
-        start, stop = keys[position : position + 2]
-        doubts.append(
-            f"The keys at frames {start.frame} ({start.angle:g}°) and {stop.frame} ({stop.angle:g}°) miss the camera's "
-            f"path by {abs(ways[position].misfit or 0):.0f}°. Check both."
-        )
-    return doubts
-
-
-def _fit_when_mirrored(keys: list[Key], places: list[dict[str, Any]]) -> bool:
-    return len(keys) > 2 and all(
-        here["piece"] is not None
-        and here["piece"] == there["piece"]
-        and _is_tolerable(
-            signed_difference(start.angle - stop.angle, step := there["travelled"] - here["travelled"]), step
-        )
-        for (start, here), (stop, there) in pairwise(zip(keys, places, strict=True))
-    )
-
-
-def _lone_key(key: Key, path: CameraPath, video: str) -> InputError:
-    if not path.summary["fault"]:
+def _reaching_the_orbit(key: Key, path: CameraPath, video: str) -> tuple[list[_Row], list[_Way]]:
+    """For an only key just off the path, as on the first frame of a fade-in: it and the nearest frame of the orbit."""
+    if fault := path.summary["fault"]:
+        raise key.row.error(f"this is the only key angle of {video}, and {fault}. Add at least one more.")
+    near = path.orbit.sort((pl.col("time") - key.time).abs()).head(4)
+    reached = near.row(0, named=True)
+    if (
+        abs(seconds := reached["time"] - key.time) > _LONGEST_REACH_SECONDS
+        or reached["shot"] != path.table["shot"][key.frame]
+    ):
         first, last = path.orbit["frame"][[0, -1]]
-        return key.row.error(
+        raise key.row.error(
             f"this is the only key angle of {video}, and the camera's path is not known at frame {key.frame}. "
             f"Put a key on the orbit, which runs from frame {first} to {last}."
         )
-    return key.row.error(f"this is the only key angle of {video}, and {path.summary['fault']}. Add at least one more.")
+    step = float(np.polyfit(near["time"], near["travelled"], 1)[0] * seconds)
+    rows = [
+        (key.frame, key.time, wrap(key.angle), 0.0),
+        (reached["frame"], reached["time"], wrap(key.angle + step), abs(step)),
+    ]
+    return sorted(rows), [_Way(step * np.sign(seconds))]
 
 
 def no_orbit(path: CameraPath, video: str) -> InputError:

@@ -1,12 +1,14 @@
 """How well a video was filmed, degree by degree, and what to film again."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from carview.angles import signed_difference, view_name
+from carview.walkaround.anchors import FIRST_FRAME
 from carview.walkaround.balancing import whole_degree
 
 # Wide enough for a video with a frame every few degrees, and narrow enough to show a side that was not filmed.
@@ -57,11 +59,13 @@ def report_capture(labels: pl.DataFrame, sightings: pl.DataFrame | None) -> Capt
     gaps = _ranges(is_empty, widest_gap + 1)
     unfilmed = sum(length for _, length in gaps)
 
+    told = partial(_told, knows_front=FIRST_FRAME not in labelled["anchor"])
     advice = []
     if not is_lap_closed:
         advice.append(f"The lap is not closed: it covers {span:.0f}°. Walk on until you are past where you began.")
     if gaps:
-        advice.append(f"There is no frame {_told(gaps)}. Film that part again.")
+        or_key = ", or put a key there if the video shows it" if labelled.height < labels.height else ""
+        advice.append(f"No frame is labelled {told(gaps)}. Film that part again{or_key}.")
     if (~is_empty).sum() < _LEAST_SHARE_COVERED * (360 - unfilmed):
         fastest = np.quantile(table["pace"].drop_nulls().to_numpy(), 0.9)
         advice.append(
@@ -69,9 +73,9 @@ def report_capture(labels: pl.DataFrame, sightings: pl.DataFrame | None) -> Capt
             f"{frame_rate:.3g}° a second, or film at a higher frame rate."
         )
     if blurred := _ranges(is_blurred & ~_within(gaps), _NARROWEST_BLUR_DEGREES):
-        advice.append(f"The frames are blurred {_told(blurred)}. Film that part again, more slowly or in more light.")
+        advice.append(f"The frames are blurred {told(blurred)}. Film that part again, more slowly or in more light.")
     if cut_off := _ranges(table["is_cut_off"].fill_null(False).to_numpy() & ~_within(gaps), 1):
-        advice.append(f"The car is cut off {_told(cut_off)}. Film that part again from further away.")
+        advice.append(f"The car is cut off {told(cut_off)}. Film that part again from further away.")
     summary = {
         "degrees_covered": int((~is_empty).sum()),
         "span": round(span, 1),
@@ -108,12 +112,13 @@ def _within(ranges: list[tuple[int, int]]) -> np.ndarray:
     return np.isin(_ALL, [degree % 360 for start, length in ranges for degree in range(start, start + length)])
 
 
-def _told(ranges: list[tuple[int, int]]) -> str:
+def _told(ranges: list[tuple[int, int]], *, knows_front: bool) -> str:
     if ranges[0][1] == 360:
         return "all the way round"
     longest = sorted(sorted(ranges, key=lambda run: -run[1])[:_MOST_RANGES])
     parts = [
-        f"from {start}° to {(start + length - 1) % 360}° ({view_name(start + length / 2).replace('_', ' ')})"
+        f"from {start}° to {(start + length - 1) % 360}° "
+        f"({view_name(start + length / 2).replace('_', ' ') if knows_front else 'clockwise from where you began'})"
         for start, length in longest
     ]
     return " and ".join([*parts, *([f"in {len(ranges) - len(parts)} more places"] * (len(ranges) > len(parts)))])

@@ -28,6 +28,8 @@ class TypedKey:
 class _RowsByVideo:
     rows: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
     errors: dict[str, InputError] = field(default_factory=dict)
+    unused: dict[str, Row] = field(default_factory=dict)
+    """The first row of each name that fits no video."""
 
     def of(self, video: str) -> list[Row]:
         if video in self.errors:
@@ -45,9 +47,14 @@ class LabelTables:
         self._keys = self._read(KEY_ANGLES, ["video", "angle"], ["frame", "time"])
         self._vehicles = self._read(VEHICLES, ["video", "vehicle"], [])
 
-    @property
-    def has_key_table(self) -> bool:
-        return KEY_ANGLES in self._files
+    def mishap(self, video: str) -> str | None:
+        """A sign that a video without keys has lost them by accident, with the remedy."""
+        if KEY_ANGLES not in self._files:
+            return f"walkarounds/{KEY_ANGLES} is gone. Put it back. To do without keys, leave its headers in it."
+        for typed, row in self._keys.unused.items():
+            if f" {video}?" in self._index.hint(typed):
+                return f"{row.place} now names {typed!r}, which is no video. Correct that row, or remove it."
+        return None
 
     def keys(self, video: str) -> list[TypedKey]:
         return [_typed_key(row) for row in self._keys.of(video)]
@@ -69,19 +76,18 @@ class LabelTables:
         matched = [(row, self._index.matches(row.cells.get("video", ""))) for row in rows]
         # Phones reuse names, so a bare IMG_1.MOV is some removed video once may/IMG_1.MOV has rows of its own.
         named_by_path = {video for row, videos in matched if _has_folder(row) for video in videos}
-        unused: dict[str, Row] = {}
         for row, candidates in matched:
             typed = row.cells.get("video", "")
             videos = [video for video in candidates if _has_folder(row) or video not in named_by_path]
             if not videos:
-                unused.setdefault(typed, row)
+                table.unused.setdefault(typed, row)
             for video in videos:
                 table.rows[video].append(row)
                 if len(videos) > 1:
                     table.errors[video] = row.error(f"{typed} may be {' or '.join(videos)}. Give the whole path.")
         self.notices += [
             str(row.error(f"no video is named {typed!r}, so its rows are unused.{self._index.hint(typed)}"))
-            for typed, row in unused.items()
+            for typed, row in table.unused.items()
         ]
         return table
 

@@ -16,6 +16,7 @@ PATH, INTERPOLATION = "path", "interpolation"
 LABELS = pl.Schema({"angle": pl.Float64, "uncertainty": pl.Float64, "anchor": pl.String, "method": pl.String})
 # An uneven pace puts a frame this share of the way to the nearest known one off.
 _UNEVENNESS = 0.8
+_SHORTEST_SHOT_FRAMES = 5
 _SHORTEST_MENTIONED_SECONDS = 0.5
 
 
@@ -28,16 +29,18 @@ class Labels:
 def label_frames(frames: pl.DataFrame, path: CameraPath, anchors: Anchors) -> Labels:
     """`frames` with the columns of `LABELS`."""
     canvas, rows = _Canvas(path), anchors.table.to_dicts()
-    canvas.follow(rows[0], np.arange(rows[0]["frame"] + 1))
-    canvas.follow(rows[-1], np.arange(rows[-1]["frame"], frames.height))
+    # Not outwards from a key that the path contradicts, which would pass its error on to every frame beyond it.
+    if not rows[0]["misfit"]:
+        canvas.follow(rows[0], np.arange(rows[0]["frame"] + 1))
+    if not rows[-2:][0]["misfit"]:
+        canvas.follow(rows[-1], np.arange(rows[-1]["frame"], frames.height))
     for start, stop in pairwise(rows):
         canvas.connect(start, stop)
-    if path.summary["pieces"]:
-        canvas.angle[~canvas.shows_the_orbit(anchors.table["frame"].to_numpy())] = np.nan
+    canvas.angle[canvas.is_cutaway(anchors.table["frame"].to_numpy())] = np.nan
     columns = {
         # Rounding keeps a frame on a half degree from falling to either side by the last bit.
         "angle": wrap(canvas.angle.round(6)),
-        "uncertainty": np.hypot(canvas.uncertainty, rows[0]["uncertainty"]).clip(max=180).round(1),
+        "uncertainty": np.hypot(canvas.uncertainty, max(anchors.table["uncertainty"])).clip(max=180).round(1),
         "anchor": anchors.summary["anchor"],
         "method": np.where(canvas.is_on_path, PATH, INTERPOLATION),
     }
@@ -61,6 +64,7 @@ class _Canvas:
         self._time, self._shot, self._piece, self._travelled, self._drift, self._is_tracked = (
             path.table[name].to_numpy() for name in ("time", "shot", "piece", "travelled", "drift", "is_tracked")
         )
+        self._steps = path.steps(0, path.table.height)
         self.angle, self.uncertainty = np.full((2, path.table.height), np.nan)
         self.is_on_path = np.zeros(path.table.height, bool)
 
@@ -82,12 +86,16 @@ class _Canvas:
         head, tail = (frames[:1], frames[-1:]) if start["misfit"] else (frames, frames)
         gap = np.arange(self.follow(start, head)[-1], self.follow(goal, tail)[0] + 1)
         if start["step"] is not None:
-            self._interpolate(gap, abs(start["misfit"] or 0))
+            is_usable = not start["misfit"] and self._shot[gap[0]] == self._shot[gap[-1]]
+            self._bridge(gap, self._steps[gap[:-1]] if is_usable else np.full(len(gap) - 1, np.nan))
+            self.uncertainty[gap[1:-1]] += abs(start["misfit"] or 0)
 
-    def shows_the_orbit(self, anchored: np.ndarray) -> np.ndarray:
-        """False in a shot that has neither an anchor nor a part of the path that one is on, such as an interior."""
+    def is_cutaway(self, anchored: np.ndarray) -> np.ndarray:
+        """True in a shot that has neither an anchor nor a part of the path that one is on, such as an interior."""
         seen = self._shot[np.isin(self._piece, self._piece[anchored]) & self._is_tracked]
-        return np.isin(self._shot, [*seen, *self._shot[anchored]])
+        # In a series of photos, which has no path, every frame may look like a shot of its own.
+        is_shot = np.bincount(self._shot)[self._shot] >= (1 if len(seen) else _SHORTEST_SHOT_FRAMES)
+        return np.isin(self._shot, np.setdiff1d(self._shot[is_shot], [*seen, *self._shot[anchored]]))
 
     def _bend(self, frames: np.ndarray, goal: float) -> None:
         """Spread what the path misses its next anchor by over the way there."""
@@ -96,13 +104,15 @@ class _Canvas:
         self.angle[frames] += misfit * share
         self.uncertainty[frames] = np.sqrt((covered[-1] + misfit**2) * share * (1 - share))
 
-    def _interpolate(self, frames: np.ndarray, misfit: float) -> None:
+    def _bridge(self, frames: np.ndarray, steps: np.ndarray) -> None:
+        """Between two labelled frames: by the `steps` that are known, and at an even pace over the others."""
         ends, inner = frames[[0, -1]], frames[1:-1]
-        share = np.interp(self._time[inner], self._time[ends], [0, 1])
-        step = np.diff(self.angle[ends])
-        self.angle[inner] = self.angle[ends[0]] + step * share
-        unevenness = _UNEVENNESS * np.abs(step) * share * (1 - share)
-        self.uncertainty[inner] = np.hypot(unevenness, self.uncertainty[ends].max()) + misfit
+        unknown_seconds = (np.diff(self._time[frames]) * np.isnan(steps)).cumsum()
+        share, rest = unknown_seconds[:-1] / unknown_seconds[-1], np.diff(self.angle[ends]) - np.nansum(steps)
+        self.angle[inner] = self.angle[ends[0]] + np.nancumsum(steps)[:-1] + rest * share
+        self.is_on_path[inner] = self._is_tracked[inner] & ~(np.isnan(steps[:-1]) & np.isnan(steps[1:]))
+        drift = np.nansum(np.diff(self._drift[frames])[~np.isnan(steps)]) / 4 + self.uncertainty[ends].max() ** 2
+        self.uncertainty[inner] = np.sqrt((_UNEVENNESS * rest * share * (1 - share)) ** 2 + drift)
 
 
 def _notices(table: pl.DataFrame, path: CameraPath) -> list[str]:

@@ -29,7 +29,6 @@ from carview.walkaround.balancing import balance, widest_gap
 from carview.walkaround.capture import report_capture
 from carview.walkaround.front import anchors_of, ask_champion
 from carview.walkaround.keys import place_keys
-from carview.walkaround.label_tables import KEY_ANGLES
 from carview.walkaround.labels import label_frames
 from carview.walkaround.path.table import CameraPath
 from carview.walkaround.path.trace import find_path
@@ -62,10 +61,10 @@ class Walkaround(Source):
 
     def remarks(self) -> dict[str, Any]:
         steps = (self.state()["finished"] or {}).get("steps", {})
-        labels, capture = (
-            self.workspace.store.version(step, steps[step]).summary if steps else {}
-            for step in ("frame_angles", "capture_report")
+        found = (
+            self.workspace.store.find(step, steps.get(step, "none")) for step in ("frame_angles", "capture_report")
         )
+        labels, capture = (version.summary if version else {} for version in found)
         remarks = {name: labels.get(name) for name in ("anchor", "model_version", "waiting")}
         return {**remarks, "notices": labels.get("notices", []), "advice": capture.get("advice", [])}
 
@@ -215,11 +214,8 @@ class Walkaround(Source):
 
     def _proposal(self) -> dict[str, Any] | None:
         """The champion's front, for a video without keys."""
-        if not self.workspace.label_tables.has_key_table and self.remarks()["anchor"] == KEY:
-            raise InputError(
-                f"{self.name}: walkarounds/{KEY_ANGLES} is gone, and it had key angles there. Put the file back. "
-                "To have the champion find the front, keep the file and remove the video's rows."
-            )
+        if (mishap := self.workspace.label_tables.mishap(self.name)) and self.remarks()["anchor"] == KEY:
+            raise InputError(f"{self.name}: it had key angles, but {mishap}")
         if self.camera_path.summary["fault"]:
             raise no_orbit(self._path, self.name)
         registry = Registry(self.workspace)

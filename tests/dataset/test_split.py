@@ -19,7 +19,12 @@ def pictures(files, likeness=None):
     """One picture for each (collection, file, vehicle id)."""
     table = pl.DataFrame(files, dict.fromkeys(["collection", "content", "vehicle"], pl.String), orient="row")
     random = np.random.default_rng(0)
-    table = table.with_columns(picture="content", likeness=pl.Series(likeness or [random.bytes(32) for _ in files]))
+    table = table.with_columns(
+        source="content",
+        anchor=pl.lit("key"),
+        picture="content",
+        likeness=pl.Series(likeness or [random.bytes(32) for _ in files]),
+    )
     return table.with_columns(given_vehicle="vehicle", vehicle=group_vehicles(table))
 
 

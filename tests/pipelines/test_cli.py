@@ -33,7 +33,7 @@ def test_from_init_to_export_with_no_call_home(tmp_path, tiny_backbone, untraine
     first = carview(home, "run", "--inputs", inputs, **models)
     assert first.returncode == 1, first.stderr
     assert "version 1 is champion" in first.stdout
-    assert first.stderr.splitlines()[-1].startswith("Error: keyless.mp4: it has no key angles.")
+    assert first.stderr.splitlines()[-1].startswith("Error: keyless.mp4: it has no key angles, and")
 
     status = json.loads(carview(home, "status", "--json").stdout)
     assert [video["state"] for video in status["videos"]] == ["failed"]

@@ -8,9 +8,10 @@ from carview.orientation.predictor import Predictor
 from carview.orientation.preprocessing import stretch
 from carview.status import workspace_status
 from carview.workspace import Workspace
+from pipelines.run import Runner
 from tests.pipelines.commands import carview
 from tests.pipelines.conftest import run
-from tests.scenes import add_photos
+from tests.scenes import add_photos, detectors_for
 from tests.walks import errors, lap, write_walk
 
 HALF_A_LAP = range(8, 46)
@@ -51,6 +52,7 @@ def test_the_first_champion_anchors_a_waiting_video_and_no_later_one_moves_it(ho
     assert report.errors == []
     assert "new.mp4: It has no key angle, and there is no champion yet" in " ".join(report.notices)
     assert (status_of(home)["state"], status_of(home)["images"]) == ("waiting", 0)
+    assert Runner(detectors_for(home)).dry_run() == []
 
     add_photos(home / "inputs/photos/dealer", range(10, 13))
     report = run(home)
@@ -101,6 +103,14 @@ def test_a_lost_key_table_is_an_error_and_relabels_nothing(copied_home):
     assert len(report.errors) == 3
     assert all("key_angles.csv is gone" in error for error in report.errors)
     assert "dataset" not in report.ran
+
+
+def test_a_misspelt_name_in_the_key_table_costs_no_labels(copied_home):
+    keys = copied_home / "inputs/walkarounds/key_angles.csv"
+    keys.write_text(keys.read_text().replace("polo.mp4", "pool.mp4"))
+    (error,) = run(copied_home).errors
+    assert error.startswith("polo.mp4: it had key angles, but key_angles.csv, line 12 now names 'pool.mp4'")
+    assert status_of(copied_home, "polo.mp4")["images"] == 36
 
 
 def test_the_angles_command(tmp_path):

@@ -97,7 +97,7 @@ def test_a_changed_key_recomputes_that_video_and_what_follows(copied_home):
     rebuilt = sorted(folder.parent.name for folder in step_folders(copied_home) - before)
     assert rebuilt == sorted(
         [
-            *("key_angles", "frame_angles", "balanced_frames", "anonymized_frames"),
+            *("key_angles", "frame_angles", "capture_report", "balanced_frames", "anonymized_frames"),
             *("catalog", "orientation_dataset", "vehicle_split"),
             *("orientation_model", "test_evaluation", "cross_dataset_evaluation", "orientation_report"),
         ]
@@ -120,7 +120,7 @@ def test_bad_videos_stop_only_themselves(home):
     report = run(home)
     cut, keyless, late = report.errors
     assert cut.startswith("cut.mp4: the video is truncated or damaged")
-    assert keyless.startswith("keyless.mp4: it has no key angles. Add")
+    assert keyless.startswith("keyless.mp4: it has no key angles, and it shows no orbit")
     assert late.startswith("key_angles.csv, line 16: frame 2400 is past the end of late.mp4 (36 frames")
     assert states(home) == {"cut.mp4": "failed", "good.mp4": "ready", "keyless.mp4": "failed", "late.mp4": "failed"}
     assert (status(home)["dataset"]["images"], status(home)["models"]["orientation"]) == (36, None)
@@ -184,7 +184,7 @@ def test_a_failed_video_is_held_once_its_masks_are_out_of_date(copied_home, monk
 
 
 def test_a_key_that_changes_no_label_gives_a_new_dataset_version_and_the_same_model(copied_home):
-    edit_keys(copied_home, '"polo.mp4",9,90', '"polo.mp4",8,80')
+    edit_keys(copied_home, '"polo.mp4",9,90', '"polo.mp4",9,-270')
     run(copied_home)
     current = Workspace.open(copied_home).store.current("orientation_dataset")
     assert (status(copied_home)["dataset"]["version"], versions(copied_home)) == (current.fingerprint, [1])

@@ -21,7 +21,7 @@ WALK = 0.036 * np.arange(101) ** 2
 
 def labels(keys, travelled=WALK, pieces=None, shots=0):
     frames = pl.DataFrame({"frame": range(len(travelled)), "time": np.arange(len(travelled)) / 10})
-    piece = pl.Series(pieces or [0] * len(travelled))
+    piece = pl.Series([0] * len(travelled) if pieces is None else pieces)
     drift = 0.02 * np.abs(np.diff(travelled, prepend=0)).cumsum()
     # Each piece counts from a place of its own.
     placed = {
@@ -103,9 +103,37 @@ def test_a_cutaway_between_keys_and_after_the_papers_last_gets_no_angle():
     assert found.summary["notices"][0].startswith("Frames 41–59, 95–100 have no angle")
 
 
+@pytest.mark.parametrize(
+    "pieces", [[None] + [0] * 99 + [None], [0] * 49 + [None] * 2 + [1] * 50], ids=["ends", "middle"]
+)
+@pytest.mark.parametrize("laps", [-1, 1, 2])
+def test_a_broken_path_still_shows_which_way_round_and_how_often(pieces, laps):
+    found = labels([(0, 0), (100, 360)], laps * WALK, pieces)
+    assert errors(found.table["angle"], laps * WALK).max() < 8
+    assert found.summary["notices"] == []
+
+
+@pytest.mark.parametrize(("wrong", "labelled"), [({"at_50": 135}, (0, 50)), ({"at_20": 340}, (20, 100))])
+def test_a_contradicted_first_or_last_key_labels_nothing_beyond_it(wrong, labelled):
+    frames = labels(true_keys(20, 30, 40, 45, 50, **wrong)).table.drop_nulls("angle")["frame"]
+    assert (frames.min(), frames.max()) == labelled
+
+
+def test_a_cutaway_gets_no_angle_even_without_a_path():
+    shots = pl.Series([0] * 41 + [1] * 19 + [2] * 41)
+    found = labels(true_keys(0, 30, 70, 90), pieces=pl.Series([None] * 101, dtype=pl.Int64), shots=shots)
+    assert found.table.head(91).filter(pl.col("angle").is_null())["frame"].to_list() == list(range(41, 60))
+
+
+@pytest.mark.parametrize(("frame", "pieces"), [(0, [None] * 5 + [0] * 96), (100, [0] * 96 + [None] * 5)])
+def test_an_only_key_in_a_fade_reaches_the_orbit(frame, pieces):
+    even = 3.0 * np.arange(101)
+    assert errors(labels([(frame, even[frame])], even, pieces).table["angle"], even).max() < 1e-5
+
+
 def test_an_only_key_off_the_path_is_refused_with_where_the_orbit_is():
-    with pytest.raises(InputError, match=r"line 2: .* not known at frame 3\. .* from frame 10 to 100"):
-        labels([(3, 0)], pieces=[None] * 10 + [0] * 91)
+    with pytest.raises(InputError, match=r"line 2: .* not known at frame 3\. .* from frame 20 to 100"):
+        labels([(3, 0)], pieces=[None] * 20 + [0] * 81)
 
 
 def test_the_front_is_the_mean_of_the_answers_that_agree():

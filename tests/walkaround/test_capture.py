@@ -4,7 +4,7 @@ import polars as pl
 from carview.walkaround.capture import report_capture
 
 
-def report(travelled, sharpness=100.0, cut_off=()):
+def report(travelled, sharpness=100.0, cut_off=(), anchor="key"):
     """At 30 frames a second, with the vehicle sighted in every tenth."""
     numbers = np.arange(len(travelled))
     labels = pl.DataFrame(
@@ -13,7 +13,7 @@ def report(travelled, sharpness=100.0, cut_off=()):
     sightings = pl.DataFrame({"timestamp": numbers, "x1": 5.0, "is_cut_off": np.isin(numbers, cut_off)}).gather_every(
         10
     )
-    return report_capture(labels, sightings).summary
+    return report_capture(labels.with_columns(anchor=pl.lit(anchor)), sightings).summary
 
 
 def test_a_good_lap_needs_no_advice():
@@ -26,8 +26,12 @@ def test_a_good_lap_needs_no_advice():
 def test_an_open_lap_names_the_part_to_film_across_the_front():
     assert report(np.arange(30, 320.1, 0.5))["advice"] == [
         "The lap is not closed: it covers 290°. Walk on until you are past where you began.",
-        "There is no frame from 321° to 29° (front). Film that part again.",
+        "No frame is labelled from 321° to 29° (front). Film that part again.",
     ]
+
+
+def test_no_side_is_named_while_the_front_is_unknown():
+    assert "(clockwise from where you began)" in report(np.arange(200.0), anchor="first_frame")["advice"][1]
 
 
 def test_a_quick_walk_is_told_its_limit():

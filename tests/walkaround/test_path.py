@@ -106,6 +106,19 @@ def test_a_short_arc_needs_a_key_or_a_champion_to_count_as_a_car(video):
         labelled(video)
 
 
+def test_keys_still_label_a_video_on_which_colmap_crashes(video, tmp_path, monkeypatch):
+    write_walk(video, range(20))
+    (tmp_path / "pycolmap.py").write_text("import os; os.abort()")
+    monkeypatch.syspath_prepend(tmp_path)
+    found = labelled(video, [(0, 0), (10, 50), (19, 77)])
+    assert found.table["angle"][5] == 25
+    assert found.notices == ["Its angles are interpolated between the keys at an even pace, as COLMAP fails on it."]
+
+    (tmp_path / "pycolmap.py").write_text("raise ImportError('no libgomp')")
+    with pytest.raises(InputError, match=r"COLMAP could not be run on it \(ImportError: no libgomp\)"):
+        labelled(video, [(0, 0), (10, 50), (19, 77)])
+
+
 def test_a_real_hand_held_orbit(shared, tmp_path):
     truth = np.loadtxt(shared / "data/orbits/truth.csv", str, delimiter=",")
     travelled = truth[truth[:, 0] == "bird.mp4", 2].astype(float)

@@ -42,7 +42,7 @@ def _depths(cameras: Cameras, own: int, samples: dict[int, Sample], lens: pycolm
         ahead = np.column_stack([seen, np.ones(len(seen))]) @ cameras.rotations[camera]
         return np.array(ahead / np.linalg.norm(ahead, axis=1, keepdims=True))
 
-    sample, depths = samples[cameras.frames[own]], {}
+    sample, depths = samples[cameras.frames[own]], dict[int, float]()
     baselines = cameras.positions - cameras.positions[own]
     for other in np.linalg.norm(baselines, axis=1).argsort():
         here, there = sample.shared(samples[cameras.frames[other]])

@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import traceback
 from bisect import bisect
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ import cv2
 import numpy as np
 import pycolmap
 
+from carview.walkaround.path import GAVE_UP
 from carview.walkaround.path.flow import Array
 from carview.walkaround.path.joints import joined
 from carview.walkaround.path.loops import close_loops
@@ -123,4 +125,9 @@ def _cameras(poses: dict[int, pycolmap.Rigid3d]) -> Cameras:
 
 if __name__ == "__main__":
     folder, (stretch, chosen) = Path(sys.argv[1]), pickle.load(sys.stdin.buffer)
-    (folder / "cameras").write_bytes(pickle.dumps(map_stretch(stretch, chosen, folder)))
+    try:
+        found = map_stretch(stretch, chosen, folder)
+    except (ValueError, RuntimeError, cv2.error):
+        traceback.print_exc()
+        sys.exit(GAVE_UP)
+    (folder / "cameras").write_bytes(pickle.dumps(found))

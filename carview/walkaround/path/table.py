@@ -30,7 +30,9 @@ class CameraPath:
     """`orbit` is the number of the longest piece, or else `fault` says why the video is no orbit."""
 
     @classmethod
-    def of(cls, frames: pl.DataFrame, orbits: Sequence[Orbit], sampled: Array, shots: Array) -> Self:
+    def of(
+        cls, frames: pl.DataFrame, orbits: Sequence[Orbit], sampled: Array, shots: Array, *, has_crashed: bool = False
+    ) -> Self:
         """`sampled` are the frames that were looked at, and `shots` has the shot of every frame."""
         times, pieces = frames["time"].to_numpy(), [orbit for orbit in orbits if not orbit.fault]
         columns = {name: np.full(len(times), np.nan) for name in ("piece", "travelled", "distance", "drift")}
@@ -46,7 +48,9 @@ class CameraPath:
             is_tracked[within] = np.interp(within, sampled, np.isin(sampled, placed)) == 1
         table = frames.select("frame", "time").with_columns(shot=shots, is_tracked=is_tracked, **columns)
         table = table.fill_nan(None).select(PATH.names()).cast(PATH)
-        return cls(table, {"placed": table["piece"].count(), "pieces": len(pieces), **_verdict(orbits, pieces)})
+        return cls(
+            table, {"placed": table["piece"].count(), "pieces": len(pieces), **_verdict(orbits, pieces, has_crashed)}
+        )
 
     @classmethod
     def untraced(cls, frames: pl.DataFrame) -> Self:
@@ -55,13 +59,18 @@ class CameraPath:
         path = cls.of(frames, [], nothing, nothing)
         return cls(path.table, path.summary | {"fault": UNTRACED})
 
+    def steps(self, first: int, last: int) -> Array:
+        """Degrees from each of these frames to the next, or NaN where they are not on one piece."""
+        step = pl.when(pl.col("piece").diff() == 0).then(pl.col("travelled").diff())
+        return self.table[first : last + 1].select(step).to_series().to_numpy()[1:]
+
     @property
     def orbit(self) -> pl.DataFrame:
         """The frames of the longest piece in which the camera was found."""
         return self.table.filter("is_tracked", piece=self.summary["orbit"])
 
 
-def _verdict(orbits: Sequence[Orbit], pieces: Sequence[Orbit]) -> dict[str, Any]:
+def _verdict(orbits: Sequence[Orbit], pieces: Sequence[Orbit], has_crashed: bool) -> dict[str, Any]:
     if pieces:
         longest = pieces[number := int(np.argmax([piece.span for piece in pieces]))]
         if longest.span >= _SHORTEST_ORBIT_DEGREES:
@@ -72,4 +81,4 @@ def _verdict(orbits: Sequence[Orbit], pieces: Sequence[Orbit]) -> dict[str, Any]
         sign = str(max(orbits, key=lambda orbit: len(orbit.places)).fault)
     else:
         sign = "the camera stays in one place, or too little can be followed from frame to frame"
-    return {"orbit": None, "fault": f"it shows no orbit ({sign})"}
+    return {"orbit": None, "fault": "COLMAP fails on it" if has_crashed else f"it shows no orbit ({sign})"}

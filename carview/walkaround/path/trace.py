@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,7 @@ from carview.media.video import read_greys
 from carview.parallel import threaded_map
 from carview.progress import track
 from carview.storage.space import refuse_full_disk
+from carview.walkaround.path import GAVE_UP
 from carview.walkaround.path.background import without_background
 from carview.walkaround.path.flow import Array, even_out
 from carview.walkaround.path.keyframes import choose_keyframes
@@ -35,14 +37,16 @@ _FEWEST_KEYFRAMES = 8
 def find_path(file: IO[bytes], name: str, frames: pl.DataFrame, interpolation: str = "camera_path") -> CameraPath:
     if interpolation == "linear":
         return CameraPath.untraced(frames)
-    sampled, shots = sample_evenly(frames), Shots()
+    sampled, shots, has_crashed = sample_evenly(frames), Shots(), False
     orbits: list[Orbit] = []
     steps: set[tuple[int, int]] = set()
     greys = _greys(read_greys(file, name, sampled["timestamp"], _SIDE), sampled, shots)
     for stretch in map(without_background, track_points(greys)):
         steps |= {(a.frame, b.frame) for a, b in pairwise(stretch) if len(a.shared(b)[0]) >= FEWEST_LINKS}
-        orbits += map(fit_orbit, _map(stretch, name))
-    return CameraPath.of(frames, orbits, sampled["frame"].to_numpy(), shots.numbers(frames.height, steps))
+        has_crashed |= (found := _map(stretch, name)) is None
+        orbits += map(fit_orbit, found or [])
+    numbers = shots.numbers(frames.height, steps)
+    return CameraPath.of(frames, orbits, sampled["frame"].to_numpy(), numbers, has_crashed=has_crashed)
 
 
 def sample_evenly(frames: pl.DataFrame) -> pl.DataFrame:
@@ -60,8 +64,8 @@ def _greys(pictures: Iterable[tuple[int, Array]], sampled: pl.DataFrame, shots: 
         yield Grey(frame, time, evened)
 
 
-def _map(stretch: list[Sample], name: str) -> list[Cameras]:
-    """In a process of its own: importing pycolmap takes over SIGTERM, and a fault in it aborts the process."""
+def _map(stretch: list[Sample], name: str) -> list[Cameras] | None:
+    """None if COLMAP fails on these points. It has a process of its own, since importing it takes over SIGTERM."""
     chosen = choose_keyframes(stretch)
     if sum(len(stretch[position].tracks) > 2 * FEWEST_LINKS for position in chosen) < _FEWEST_KEYFRAMES:
         return []
@@ -75,9 +79,12 @@ def _map(stretch: list[Sample], name: str) -> list[Cameras]:
         if result.returncode:
             log = result.stderr.decode(errors="replace").strip()
             refuse_full_disk(log, Path(scratch))
+            if result.returncode in (GAVE_UP, -signal.SIGABRT, -signal.SIGSEGV):
+                return None
+            # A broken installation or a kill says nothing of the video, so it must not be stored as its path.
+            cause = log.rpartition("\n")[2] if result.returncode > 0 else f"signal {-result.returncode}"
             raise InputError(
-                f"{name}: COLMAP failed on it, with status {result.returncode} ({log.splitlines()[-1:]}). "
-                'Run again, or give it key angles and set interpolation = "linear".'
+                f"{name}: COLMAP could not be run on it ({cause}). Check that pycolmap imports, and run again."
             )
         cameras: list[Cameras] = pickle.loads(Path(scratch, "cameras").read_bytes())
     return cameras
