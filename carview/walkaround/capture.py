@@ -14,7 +14,7 @@ from carview.walkaround.balancing import whole_degree
 # Wide enough for a video with a frame every few degrees, and narrow enough to show a side that was not filmed.
 WIDEST_GAP_DEGREES = 10
 _BLURRED_SHARPNESS = 0.4
-_NARROWEST_BLUR_DEGREES = 3
+_NARROWEST_BLUR_DEGREES = 5
 # Of the whole degrees that the camera passed. Below it, the video is worth filming again more slowly.
 _LEAST_SHARE_COVERED = 0.9
 _MOST_RANGES = 4
@@ -117,8 +117,9 @@ def _told(ranges: list[tuple[int, int]], *, knows_front: bool) -> str:
         return "all the way round"
     longest = sorted(sorted(ranges, key=lambda run: -run[1])[:_MOST_RANGES])
     parts = [
-        f"from {start}° to {(start + length - 1) % 360}° "
-        f"({view_name(start + length / 2).replace('_', ' ') if knows_front else 'clockwise from where you began'})"
+        f"from {start}° to {(start + length - 1) % 360}°"
+        + (f" ({view_name(start + length / 2).replace('_', ' ')})" if knows_front else "")
         for start, length in longest
     ]
-    return " and ".join([*parts, *([f"in {len(ranges) - len(parts)} more places"] * (len(ranges) > len(parts)))])
+    parts += [f"in {len(ranges) - len(parts)} more places"] if len(ranges) > len(parts) else []
+    return " and ".join(parts) + ("" if knows_front else ", counting clockwise from where you began")

@@ -1,6 +1,6 @@
 """Where the front is in a video without keys: by the champion, or else as the paper's protocol has it."""
 
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,8 @@ _AGREEING_DEGREES = 15
 _LEAST_AGREEMENT = 0.7
 # An answer with a wider interval does not even name one of the eight views.
 _WIDEST_INTERVAL = 45
+_LEAST_SHARE_SURE = 0.25
+_LEAST_DEVIATION = 2
 # A model's errors on frames of one view go together, so more of them do not average out.
 _DEGREES_OF_ONE_OPINION = 45
 # Many a video swings this far round something without being a walk-around.
@@ -34,9 +36,7 @@ def anchors_of(proposal: dict[str, Any] | None, frames: pl.DataFrame, path: Came
         return _first_frame_as_front(path, video, "there is no champion yet to find the front")
     version, agreement = proposal["model_version"], proposal["agreement"]
     if not proposal["is_agreed"]:
-        return _first_frame_as_front(
-            path, video, f"only {agreement:.0%} of version {version}'s answers agree on a front"
-        )
+        return _first_frame_as_front(path, video, f"version {version}'s answers agree on no front")
     frame = frames.filter(timestamp=proposal["timestamp"])["frame"].item()
     if path.table["piece"][frame] is None:
         raise InputError(
@@ -74,7 +74,7 @@ def ask_champion(
     answers = list(track(predictor.answer(both), "Finding the front", 2 * asked.height))
     angles, intervals = np.array(answers).T
     angles[1::2] = mirrored(angles[1::2])
-    offset, agreement, uncertainty = consensus(angles, intervals, asked["travelled"].to_numpy().repeat(2))
+    offset, uncertainty, agreement = consensus(angles, intervals, asked["travelled"].to_numpy().repeat(2))
     middle = asked.row(asked.height // 2, named=True)
     return {
         "timestamp": middle["timestamp"],
@@ -86,18 +86,24 @@ def ask_champion(
     }
 
 
-def consensus(angles: np.ndarray, intervals: np.ndarray, travelled: np.ndarray) -> tuple[float, float, float]:
-    """What to add to `travelled` to get angles, the share of the answers that agree with it, and its 90% interval."""
+class Consensus(NamedTuple):
+    offset: float
+    """What to add to the degrees travelled to get angles."""
+    uncertainty: float
+    agreement: float
+    """The share of the answers that agree with it, or 0 if the model is sure of too few of them."""
+
+
+def consensus(angles: np.ndarray, intervals: np.ndarray, travelled: np.ndarray) -> Consensus:
     offsets = angles - travelled
-    votes = (np.abs(signed_difference(offsets, offsets[:, None])) <= _AGREEING_DEGREES) & (
-        intervals <= _WIDEST_INTERVAL
-    )
+    votes = np.abs(signed_difference(offsets, offsets[:, None])) <= _AGREEING_DEGREES
     best = votes.sum(1).argmax()
-    if not votes[best].any():
-        return 0, 0, 180
     misses = signed_difference(offsets, offsets[best])
     # Again from the middle of the votes, since the best candidate may lie at their edge.
-    agrees = (np.abs(misses - np.median(misses[votes[best]])) <= _AGREEING_DEGREES) & (intervals <= _WIDEST_INTERVAL)
+    agrees = np.abs(misses - np.median(misses[votes[best]])) <= _AGREEING_DEGREES
+    # A model that knows nothing of the vehicle could agree with itself on the back, or along a short arc.
+    is_sure = (agrees & (intervals <= _WIDEST_INTERVAL)).mean() >= _LEAST_SHARE_SURE
     opinions = max(1, min(360, np.ptp(travelled)) / _DEGREES_OF_ONE_OPINION)
-    spread = max(1.645 * misses[agrees].std(), np.median(intervals[agrees]))
-    return float(offsets[best] + misses[agrees].mean()), float(agrees.mean()), float(spread / opinions**0.5)
+    uncertainty = 1.645 * max(_LEAST_DEVIATION, float(misses[agrees].std())) / float(np.sqrt(opinions))
+    agreement = float(agrees.mean()) if is_sure else 0
+    return Consensus(float(offsets[best] + misses[agrees].mean()), uncertainty, agreement)

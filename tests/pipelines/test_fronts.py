@@ -76,7 +76,7 @@ def test_a_video_on_which_the_champion_disagrees_waits_for_a_key(copied_home):
     truth = write_walk(copied_home / "inputs/walkarounds/new.mp4", HALF_A_LAP)
     report = run(copied_home)
     assert (report.errors, report.ran) == ([], ["new.mp4"])
-    assert "of version 1's answers agree on a front" in status_of(copied_home)["waiting"]
+    assert "version 1's answers agree on no front" in status_of(copied_home)["waiting"]
     assert run(copied_home).ran == []
 
     with (copied_home / "inputs/walkarounds/key_angles.csv").open("a") as keys:

@@ -31,7 +31,10 @@ def test_an_open_lap_names_the_part_to_film_across_the_front():
 
 
 def test_no_side_is_named_while_the_front_is_unknown():
-    assert "(clockwise from where you began)" in report(np.arange(200.0), anchor="first_frame")["advice"][1]
+    assert (
+        "from 200° to 359°, counting clockwise from where you began"
+        in report(np.arange(200.0), anchor="first_frame")["advice"][1]
+    )
 
 
 def test_a_quick_walk_is_told_its_limit():

@@ -126,6 +126,14 @@ def test_a_real_hand_held_orbit(shared, tmp_path):
     assert errors(found.table["angle"], travelled).max() < 5
 
 
+@pytest.mark.parametrize("number", range(1, 7))
+def test_studio_photos_too_far_apart_to_follow_get_no_false_path(shared, tmp_path, number):
+    folder = shared / "data/inputs/walkarounds"
+    found = label_video(Workspace.open(tmp_path), folder / f"turntable-{number}.mp4", folder / "key_angles.csv")
+    assert errors(found.table["angle"], -22.5 * np.arange(16)).max() < 2
+    assert not any("key at" in notice or "keys at" in notice for notice in found.notices)
+
+
 def test_colmap_stays_out_of_the_callers_process(video):
     """Importing it would take over SIGTERM, by which Dagster stops a run."""
     write_walk(video, range(35))

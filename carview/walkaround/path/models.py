@@ -20,6 +20,8 @@ _FEWEST_IMAGES = 8
 _MOST_ROUNDS = 5
 _SUSPECT_PIXELS = 0.85
 _LEAST_SHARE_EXPLAINED = 0.37
+# With fewer, as on photos 20° apart, two models can agree and both be wrong.
+_FEWEST_PER_IMAGE = 75
 _MOST_DISAGREEMENT = 0.2
 _OPTIONS = {
     # More threads would give other results from run to run.
@@ -62,8 +64,8 @@ class _Attempt:
     @property
     def is_plausible(self) -> bool:
         points = sum(self.model.images[image].num_points2D() for image in self.images)
-        is_explained = self.model.compute_num_observations() >= _LEAST_SHARE_EXPLAINED * points
-        return len(self.images) >= _FEWEST_IMAGES and is_explained
+        fewest = max(_LEAST_SHARE_EXPLAINED * points, _FEWEST_PER_IMAGE * len(self.images))
+        return len(self.images) >= _FEWEST_IMAGES and self.model.compute_num_observations() >= fewest
 
     def confirms(self, other: "_Attempt") -> bool:
         shared = sorted(self.images & other.images)
