@@ -82,7 +82,7 @@ def print_scans(folder: Path, registry: Registry) -> None:
     even = pl.DataFrame({"frame": range(180), "angle": range(0, 360, 2)}, {"frame": pl.Int32, "angle": pl.Float64})
     scans = (errors_of(Walk(video, even), registry) for video in sorted(folder.glob("scan-*")))
     print_errors("Scanned cars, against 2° a frame", scans)
-    keys = pl.read_csv(folder / "key_angles.csv")
+    keys = pl.read_csv(folder / "key_angles.csv", infer_schema_length=None)
     for name in ("truck.mp4", "estate.mp4"):
         found = errors_of(Walk(folder / name, keys.filter(video=name)), registry, with_keys=False)
         print(f"{name}, by {found['anchor'][0]}: {found['error'].round(1).to_list()}° from its keys")

@@ -22,7 +22,7 @@ _AGREEING_DEGREES = 15
 _LEAST_AGREEMENT = 0.7
 # An answer with a wider interval does not even name one of the eight views.
 _WIDEST_INTERVAL = 45
-_LEAST_SHARE_SURE = 0.25
+_STRAY_DEGREES, _MOST_STRAYS = 25, 0.1
 _LEAST_DEVIATION = 2
 # A model's errors on frames of one view go together, so more of them do not average out.
 _DEGREES_OF_ONE_OPINION = 45
@@ -74,14 +74,14 @@ def ask_champion(
     answers = list(track(predictor.answer(both), "Finding the front", 2 * asked.height))
     angles, intervals = np.array(answers).T
     angles[1::2] = mirrored(angles[1::2])
-    offset, uncertainty, agreement = consensus(angles, intervals, asked["travelled"].to_numpy().repeat(2))
+    offset, uncertainty, agreement, is_agreed = consensus(angles, intervals, asked["travelled"].to_numpy().repeat(2))
     middle = asked.row(asked.height // 2, named=True)
     return {
         "timestamp": middle["timestamp"],
         "angle": wrap(round(middle["travelled"] + offset, 2)),
         "uncertainty": round(uncertainty, 1),
         "agreement": round(agreement, 2),
-        "is_agreed": agreement >= _LEAST_AGREEMENT,
+        "is_agreed": is_agreed,
         "model_version": int(champion.version),
     }
 
@@ -91,7 +91,8 @@ class Consensus(NamedTuple):
     """What to add to the degrees travelled to get angles."""
     uncertainty: float
     agreement: float
-    """The share of the answers that agree with it, or 0 if the model is sure of too few of them."""
+    """The share of the answers that agree with it."""
+    is_agreed: bool
 
 
 def consensus(angles: np.ndarray, intervals: np.ndarray, travelled: np.ndarray) -> Consensus:
@@ -101,9 +102,12 @@ def consensus(angles: np.ndarray, intervals: np.ndarray, travelled: np.ndarray) 
     misses = signed_difference(offsets, offsets[best])
     # Again from the middle of the votes, since the best candidate may lie at their edge.
     agrees = np.abs(misses - np.median(misses[votes[best]])) <= _AGREEING_DEGREES
-    # A model that knows nothing of the vehicle could agree with itself on the back, or along a short arc.
-    is_sure = (agrees & (intervals <= _WIDEST_INTERVAL)).mean() >= _LEAST_SHARE_SURE
+    offset = float(offsets[best] + misses[agrees].mean())
+    # Front for back is the model's own slip. Other misses say that the path is wrong there.
+    is_straight = (np.abs(signed_difference(2 * offsets, 2 * offset)) / 2 > _STRAY_DEGREES).mean() <= _MOST_STRAYS
+    # Along a short arc, a model that gives one answer to anything would agree with itself.
+    is_telling = np.ptp(travelled) >= 180 or np.median(intervals) <= _WIDEST_INTERVAL
     opinions = max(1, min(360, np.ptp(travelled)) / _DEGREES_OF_ONE_OPINION)
     uncertainty = 1.645 * max(_LEAST_DEVIATION, float(misses[agrees].std())) / float(np.sqrt(opinions))
-    agreement = float(agrees.mean()) if is_sure else 0
-    return Consensus(float(offsets[best] + misses[agrees].mean()), uncertainty, agreement)
+    agreement = float(agrees.mean())
+    return Consensus(offset, uncertainty, agreement, bool(agreement >= _LEAST_AGREEMENT and is_straight and is_telling))

@@ -140,13 +140,16 @@ def test_the_front_is_the_mean_of_the_answers_that_agree():
     travelled = np.arange(0, 360, 10.0)
     angles = (travelled + 358 + np.tile([-4, 4], 18)) % 360
     angles[:6] += 180
-    offset, uncertainty, agreement = consensus(angles, np.full(36, 5), travelled)
+    offset, uncertainty, agreement, is_agreed = consensus(angles, np.full(36, 5), travelled)
     assert (offset % 360, agreement) == pytest.approx((358, 30 / 36))
     assert 1 < uncertainty < 4
+    assert is_agreed
 
 
-def test_answers_that_run_the_other_way_or_say_nothing_do_not_agree():
-    travelled = np.arange(0, 360, 10.0)
-    assert consensus(-travelled % 360, np.full(36, 5), travelled).agreement < 0.2
-    assert consensus(travelled, np.full(36, 180), travelled).agreement == 0
-    assert consensus(travelled, np.tile([5, 180], 18), travelled).agreement == 1
+def test_answers_that_leave_the_path_or_tell_nothing_do_not_agree():
+    lap, sure, unsure = np.arange(0, 360, 10.0), np.full(36, 5), np.full(36, 180)
+    assert consensus(lap, unsure, lap).is_agreed
+    assert not consensus(-lap % 360, sure, lap).is_agreed
+    assert not consensus(lap, sure, np.minimum(lap, 560 - lap)).is_agreed
+    assert consensus(lap / 6, sure, lap / 6).is_agreed
+    assert not consensus(lap / 6, unsure, lap / 6).is_agreed

@@ -131,7 +131,7 @@ def test_studio_photos_too_far_apart_to_follow_get_no_false_path(shared, tmp_pat
     folder = shared / "data/inputs/walkarounds"
     found = label_video(Workspace.open(tmp_path), folder / f"turntable-{number}.mp4", folder / "key_angles.csv")
     assert errors(found.table["angle"], -22.5 * np.arange(16)).max() < 2
-    assert not any("key at" in notice or "keys at" in notice for notice in found.notices)
+    assert not any(notice.startswith("The key") for notice in found.notices)
 
 
 def test_colmap_stays_out_of_the_callers_process(video):

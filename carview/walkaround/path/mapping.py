@@ -33,7 +33,7 @@ def map_stretch(stretch: list[Sample], chosen: list[int], scratch: Path) -> list
         placed = {image: keyframes[image] for image in sorted(model.reg_image_ids())}
         poses = {sample.frame: model.images[image].cam_from_world() for image, sample in placed.items()}
         is_closed = close_loops(model, placed, fit_orbit(_cameras(poses)).travelled)
-        _adjust(model)
+        _adjust(model, np.concatenate([sample.points for sample in placed.values()]))
         cameras = _cameras(dict(_every_pose(model, placed, stretch)))
         nearness = float(np.median([_nearness(model, image) for image in placed]))
         cameras = cameras._replace(nearness=nearness, is_closed=is_closed)
@@ -71,8 +71,11 @@ def _rigid_matches(before: Sample, after: Sample) -> Array:
     return np.zeros((0, 2))
 
 
-def _adjust(model: pycolmap.Reconstruction) -> None:
-    options = pycolmap.BundleAdjustmentOptions(print_summary=False)
+def _adjust(model: pycolmap.Reconstruction, points: Array) -> None:
+    # Distortion shows only towards the edges.
+    spread = np.ptp(np.quantile(points, [0.05, 0.95], axis=0), axis=0).max()
+    is_wide = spread > 0.6 * max(model.cameras[1].width, model.cameras[1].height)
+    options = pycolmap.BundleAdjustmentOptions(print_summary=False, refine_extra_params=bool(is_wide))
     # A loss that gives up on large errors would give up on the sightings that close the loop.
     options.ceres.loss_function_type = pycolmap.LossFunctionType.SOFT_L1
     solver = options.ceres.solver_options

@@ -30,6 +30,8 @@ _OPTIONS = {
     "extract_colors": False,
     "multiple_models": False,
     "init_num_trials": 1,
+    # With a small car in the middle of the picture, the lens's distortion runs away and bends the path back.
+    "ba_refine_extra_params": False,
     # Less refinement than COLMAP's own, since the adjustment after closing the loop makes up for it.
     "ba_global_frames_ratio": 1.6,
     "ba_global_points_ratio": 1.6,
@@ -40,6 +42,7 @@ _OPTIONS = {
     "mapper": {
         "init_min_num_inliers": 40,
         "init_min_tri_angle": 6,
+        "abs_pose_refine_extra_params": False,
         "abs_pose_min_num_inliers": FEWEST_MATCHES,
     },
 }
@@ -67,10 +70,17 @@ class _Attempt:
         fewest = max(_LEAST_SHARE_EXPLAINED * points, _FEWEST_PER_IMAGE * len(self.images))
         return len(self.images) >= _FEWEST_IMAGES and self.model.compute_num_observations() >= fewest
 
-    def confirms(self, other: "_Attempt") -> bool:
+    def is_confirmed(self, attempts: list["_Attempt"]) -> bool:
+        """Another that has most of its images agrees with it, and no better one disagrees."""
+        rivals = [
+            each for each in attempts if each is not self and len(each.images & self.images) >= len(self.images) / 2
+        ]
+        agreeing = list(filter(self._agrees_with, rivals))
+        best = max([self, *rivals], key=lambda attempt: attempt.merit)
+        return bool(agreeing) and (best is self or best in agreeing)
+
+    def _agrees_with(self, other: "_Attempt") -> bool:
         shared = sorted(self.images & other.images)
-        if other is self or len(shared) < len(other.images) / 2:
-            return False
         own, others = self._turns(shared), other._turns(shared)
         return bool(np.linalg.norm(own - others, axis=1).sum() < _MOST_DISAGREEMENT * np.linalg.norm(own, axis=1).sum())
 
@@ -95,7 +105,7 @@ def confirmed_models(database: Path, images: int) -> list[pycolmap.Reconstructio
         attempts += filter(None, threaded_map(partial(_attempt, database), starts))
         kept, covered = [], set[int]()
         for attempt in sorted(attempts, key=lambda attempt: -attempt.merit):
-            if len(attempt.images - covered) >= _FEWEST_IMAGES and any(other.confirms(attempt) for other in attempts):
+            if len(attempt.images - covered) >= _FEWEST_IMAGES and attempt.is_confirmed(attempts):
                 kept.append(attempt)
                 covered |= attempt.images
     return [attempt.model for attempt in sorted(kept, key=lambda attempt: min(attempt.images))]
