@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from carview.angles import wrap
+from carview.angles import signed_difference, wrap
 from carview.walkaround.anchors import Anchors
 from carview.walkaround.path.table import UNTRACED, CameraPath
 
@@ -16,6 +16,7 @@ PATH, INTERPOLATION = "path", "interpolation"
 LABELS = pl.Schema({"angle": pl.Float64, "uncertainty": pl.Float64, "anchor": pl.String, "method": pl.String})
 # An uneven pace puts a frame this share of the way to the nearest known one off.
 _UNEVENNESS = 0.8
+_FEWEST_EVEN_KEYS, _EVEN_KEYS_DEGREES, _RIPPLE_DEGREES = 4, 1, 2.5
 _SHORTEST_SHOT_FRAMES = 5
 _SHORTEST_MENTIONED_SECONDS = 0.5
 
@@ -36,6 +37,7 @@ def label_frames(frames: pl.DataFrame, path: CameraPath, anchors: Anchors) -> La
         canvas.follow(rows[-1], np.arange(rows[-1]["frame"], frames.height))
     for start, stop in pairwise(rows):
         canvas.connect(start, stop)
+    canvas.straighten(anchors.table)
     canvas.angle[canvas.is_cutaway(anchors.table["frame"].to_numpy())] = np.nan
     columns = {
         # Rounding keeps a frame on a half degree from falling to either side by the last bit.
@@ -89,6 +91,21 @@ class _Canvas:
             is_usable = not start["misfit"] and self._shot[gap[0]] == self._shot[gap[-1]]
             self._bridge(gap, self._steps[gap[:-1]] if is_usable else np.full(len(gap) - 1, np.nan))
             self.uncertainty[gap[1:-1]] += abs(start["misfit"] or 0)
+
+    def straighten(self, anchors: pl.DataFrame) -> None:
+        """Where both the keys and the path show a motor's even pace, the path's own ripples are error."""
+        steps, times = anchors["step"].to_numpy()[:-1], anchors["time"].to_numpy()
+        if len(times) < _FEWEST_EVEN_KEYS or np.isnan(steps).any():
+            return
+        travelled = anchors["angle"][0] + np.cumsum([0, *steps])
+        frames = np.arange(anchors["frame"][0], anchors["frame"][-1] + 1)
+        even = np.interp(self._time[frames], times, travelled)
+        keys_off = np.abs(travelled - np.interp(times, times[[0, -1]], travelled[[0, -1]])).max()
+        if (
+            keys_off <= _EVEN_KEYS_DEGREES
+            and np.abs(signed_difference(self.angle[frames], even)).max() <= _RIPPLE_DEGREES
+        ):
+            self.angle[frames] = even
 
     def is_cutaway(self, anchored: np.ndarray) -> np.ndarray:
         """True in a shot that has neither an anchor nor a part of the path that one is on, such as an interior."""

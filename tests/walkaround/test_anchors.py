@@ -61,6 +61,15 @@ def test_drift_between_two_keys_is_spread_over_the_way_and_not_over_time():
     assert table["uncertainty"][100] > table["uncertainty"][60] > 0
 
 
+@pytest.mark.parametrize(("ripple", "left"), [(1, 0), (5, 5)])
+def test_a_motors_even_pace_is_kept_unless_the_path_clearly_leaves_it(ripple, left):
+    even = 3.0 * np.arange(101)
+    found = labels(
+        [(frame, even[frame]) for frame in range(0, 101, 20)], even + ripple * np.sin(np.arange(101) * np.pi / 10)
+    )
+    assert errors(found.table["angle"], even).max() == pytest.approx(left, abs=1e-5)
+
+
 def test_a_contradicted_key_is_named_and_only_its_two_stretches_are_interpolated():
     found = labels(true_keys(0, 30, 50, 70, 90, at_50=120))
     assert found.table.filter(method="interpolation")["frame"].to_list() == [*range(31, 50), *range(51, 70)]
