@@ -110,7 +110,10 @@ class Runner:
         """A new champion may find the front of a video that waits. It does so once for each, so this ends."""
         workspace = self.detectors.workspace
         videos, registry = Walkaround.all(workspace, self.detectors), Registry(workspace)
+        earlier_errors = report.errors
         while True:
+            # Each round reports every fault that still holds.
+            report.errors = list(earlier_errors)
             asked = None if self.until_dataset else _champion_number(registry)
             self._run_orientation(self._plan(instance), instance, report)
             remarks = {video.name: video.remarks() for video in videos}
@@ -118,8 +121,8 @@ class Runner:
             if self.until_dataset or not is_waiting or _champion_number(registry) == asked:
                 break
         for name, each in remarks.items():
-            # What is only a sign of how the video was labelled is said once, and `carview status` has it after that.
-            if each["waiting"] or name in report.ran:
+            # What a person must settle is said by every run, and the rest once.
+            if each["waiting"] or each["is_contradicted"] or name in report.ran:
                 report.notices += video_notices(name, each)
 
     def _run_orientation(self, plan: Plan, instance: dg.DagsterInstance, report: Report) -> None:

@@ -56,6 +56,7 @@ def label_frames(frames: pl.DataFrame, path: CameraPath, anchors: Anchors) -> La
         "interpolated": table.filter(method=INTERPOLATION).height,
         "unlabelled": table["angle"].null_count(),
         "median_uncertainty": table["uncertainty"].median(),
+        "is_contradicted": bool(anchors.summary["notices"]),
         "notices": [*anchors.summary["notices"], *_notices(table, path)],
     }
     return Labels(table, summary)

@@ -65,7 +65,7 @@ class Walkaround(Source):
             self.workspace.store.find(step, steps.get(step, "none")) for step in ("frame_angles", "capture_report")
         )
         labels, capture = (version.summary if version else {} for version in found)
-        remarks = {name: labels.get(name) for name in ("anchor", "model_version", "waiting")}
+        remarks = {name: labels.get(name) for name in ("anchor", "model_version", "waiting", "is_contradicted")}
         return {**remarks, "notices": labels.get("notices", []), "advice": capture.get("advice", [])}
 
     @property

@@ -86,6 +86,11 @@ def test_a_video_on_which_the_champion_disagrees_waits_for_a_key(copied_home):
     assert set(pictures["anchor"]) == {"key"}
     assert errors(pictures["angle"], truth[pictures["frame"]]).max() < 5
 
+    with (copied_home / "inputs/walkarounds/key_angles.csv").open("a") as keys:
+        keys.write(f"new.mp4,20,{truth[20] + 30}\n")
+    for _ in range(2):
+        assert run(copied_home, until_dataset=True).notices[0].startswith("new.mp4: The keys at frames 5")
+
 
 def test_proposed_labels_of_a_test_vehicle_are_left_out(copied_home, skilled_models):
     split = Workspace.open(copied_home).store.require_current("vehicle_split").table()
