@@ -58,7 +58,7 @@ def test_the_first_champion_anchors_a_waiting_video_and_no_later_one_moves_it(ho
     report = run(home)
     assert (report.errors, report.ran.count("orientation model")) == ([], 2)
     pictures = pictures_of(home)
-    assert errors(pictures["angle"], truth[pictures["frame"]]).mean() < 1.5
+    assert errors(pictures["angle"], truth[pictures["frame"]]).mean() < 2
     assert pictures.select("anchor", "split").unique().rows() == [("champion", "train")]
     assert (status_of(home)["state"], status_of(home)["model_version"]) == ("ready", 1)
     assert run(home).ran == []

@@ -126,7 +126,9 @@ def test_bad_videos_stop_only_themselves(home):
     assert (status(home)["dataset"]["images"], status(home)["models"]["orientation"]) == (36, None)
     assert report.notices == [
         "Training needs at least 3 vehicles, one each for train, validation and test. "
-        "The dataset has 1, with none for test or validation: add 2 more."
+        "The dataset has 1, with none for test or validation: add 2 more.",
+        "good.mp4: Its angles are interpolated between the keys at an even pace, as it shows no orbit (the camera "
+        "stays in one place, or too little can be followed from frame to frame).",
     ]
 
 

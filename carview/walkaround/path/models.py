@@ -24,7 +24,7 @@ _LEAST_SHARE_EXPLAINED = 0.37
 _FEWEST_PER_IMAGE = 75
 _MOST_DISAGREEMENT = 0.2
 _OPTIONS = {
-    # More threads would give other results from run to run.
+    # Two models are built at a time, which uses the cores better.
     "num_threads": 1,
     "random_seed": 0,
     "extract_colors": False,
