@@ -80,7 +80,7 @@ def cross_dataset_evaluation(
         # The demo's detector may not mask them, which costs the sheet and not the scores.
         with suppress(RendersOnlyError):
             sample = screen_photos(detectors, spread(evaluation.table(), 2 * TILES), "Masking a sample")
-            metadata["contact_sheet"] = picture(contact_sheet(workspace.store, sample))
+            metadata["contact_sheet"] = picture(contact_sheet(workspace.store, sample.pictures))
     return materialized(evaluation, **metadata, notices=" ".join(evaluation.summary["notices"]) or None)
 
 

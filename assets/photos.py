@@ -75,7 +75,7 @@ def photo_sets(workspace: dg.ResourceParam[Workspace], detectors: dg.ResourcePar
 def anonymized_photos(
     workspace: dg.ResourceParam[Workspace], detectors: dg.ResourceParam[Detectors]
 ) -> dg.MaterializeResult:
-    """The photo sets with a mask for every plate found, and a flag on each photo that is held."""
+    """The photo sets with a mask for every plate and face found, and a flag on each photo that is held."""
     versions, _ = _each(PhotoSet.all(workspace, detectors), PhotoSet.finish)
     held = sum(version.summary["held"] for version in versions.values())
     check = dg.AssetCheckResult(passed=not held, severity=dg.AssetCheckSeverity.WARN, metadata={"held": held})

@@ -12,6 +12,7 @@ from assets.reporting import explained, materialized, picture, table
 from carview.detection.detectors import Detectors
 from carview.media.charts import angle_curve, angle_histogram, capture_curves, ground_plan
 from carview.privacy.contact_sheet import contact_sheet
+from carview.privacy.spans import find_spans
 from carview.walkaround.capture import WIDEST_GAP_DEGREES
 from carview.walkaround.steps import Walkaround
 from carview.workspace import Workspace
@@ -57,7 +58,7 @@ def frames(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
 
 @_video_asset(deps=[frames], kinds={"pytorch"})
 def detections(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-    """The main vehicle's box on a sample of the frames."""
+    """The main vehicle on a sample of the frames, and every plate, face and head, tracked through all of them."""
     with _video(context) as video:
         return materialized(video.detections)
 
@@ -138,7 +139,7 @@ def balanced_frames(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
 
 @_video_asset(deps=[balanced_frames, detections], kinds={"pytorch"})
 def anonymized_frames(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-    """The kept frames with a mask for every plate found. A video that gets here is ready for the catalog."""
+    """The kept frames with their masks, checked and reviewed. A video that gets here is ready for the catalog."""
     with _video(context) as video:
         version = video.finish()
         return materialized(version, contact_sheet=picture(contact_sheet(video.workspace.store, version.table())))
@@ -150,7 +151,7 @@ def anonymized_frames(context: dg.AssetExecutionContext) -> dg.MaterializeResult
     check_specs=[_video_check("nothing_held", "flagged_frames", "No frame is flagged.")],
 )
 def flagged_frames(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-    """Frames held from every export and preview: no vehicle, or no plate on it outside the side views."""
+    """Frames held from every export and preview, in spans that `carview review` settles."""
     with _video(context) as video:
         version = video.anonymized_frames
         pictures, held = version.table(), version.summary["held"]
@@ -158,4 +159,6 @@ def flagged_frames(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
             passed=not held, severity=dg.AssetCheckSeverity.WARN, metadata={"video": video.name, "held": held}
         )
         flags = pictures.group_by(pl.col("flag").fill_null("released"), maintain_order=True).agg("degree")
-        return materialized(version, check, flags=picture(angle_histogram(dict(flags.sort("flag").iter_rows()))))
+        spans = [span.describe() for span in find_spans(pictures.with_columns(name=pl.lit(video.name)))]
+        by_degree = picture(angle_histogram(dict(flags.sort("flag").iter_rows())))
+        return materialized(version, check, spans=table(spans), flags=by_degree)

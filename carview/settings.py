@@ -23,7 +23,7 @@ class DetectorSettings(Section):
     plate: str = Field("Panoramax/detect_face_plate_sign", min_length=1)
     """Finds plates, and faces if it has that class. A local file or folder, a hub name, or a registered version."""
     vehicle: str = Field("Ultralytics/YOLO11", min_length=1)
-    """Finds cars, trucks and buses. A local file or folder, a hub name, or a registered version."""
+    """Finds cars, trucks, buses and people. A local file or folder, a hub name, or a registered version."""
 
 
 class DetectorRecipe(Section):
@@ -43,11 +43,13 @@ class DetectorRecipe(Section):
 
 
 class DetectorTrainingSettings(DetectorRecipe):
+    use_reviews: bool = False
+    """Whether pictures whose masks a reviewer has corrected join detectors/plate/, or stand in for it."""
     by_name: dict[str, DetectorRecipe] = {}
     """Any of the above for one detector, in a section such as [detector_training.by_name.plate]."""
 
     def recipe(self, detector: str) -> DetectorRecipe:
-        return DetectorRecipe(**{**self.model_dump(exclude={"by_name"}), **self._overrides(detector)})
+        return DetectorRecipe(**{**self.model_dump(exclude={"by_name", "use_reviews"}), **self._overrides(detector)})
 
     def start_setting(self, detector: str) -> str:
         """The name of the setting that decides, or would decide, this detector's start."""
@@ -71,11 +73,19 @@ class PrivacySettings(Section):
     mask_confidence: float = Field(0.05, gt=0, le=1)
     """A detection from this score up is masked. Lower hides more plates, and more of the car."""
     clear_confidence: float = Field(0.25, gt=0, le=1)
-    """A plate must score this much to show that the main vehicle's plate was found."""
+    """A plate must score this much to show that the main vehicle's plate was found, or to hold a masked picture."""
     padding: float = Field(0.1, ge=0, le=1)
     """Each side of a mask moves out by this share of the box's width or height."""
     detail: int = Field(1280, ge=640, le=4096)
     """Large pictures are searched for plates again at up to this many pixels. More finds smaller plates, slowly."""
+    mask_bumpers: bool = True
+    """Whether the other vehicles near the camera have the band masked in which a plate can sit. Their plates are
+    often too small, slanted or hidden for the detector."""
+    skew: Literal["safe", "paper", "none"] = "safe"
+    """safe trims a mask's corners to the slant that the plate is seen to have. paper trims by the car's angle, which
+    uncovers parts of plates and gives the angle away: it is for experiments. none keeps whole boxes."""
+    skew_fraction: float = Field(0.2, ge=0, le=0.9)
+    """For skew = "paper": the share of a plate's height by which two corners move in a side view."""
 
 
 class DatasetSettings(Section):

@@ -10,6 +10,7 @@ from typing import Self
 from upath import UPath
 
 from carview.errors import CarviewError
+from carview.privacy.decisions import Reviews
 from carview.settings import FILE_NAME, Settings, commented_defaults, load_settings
 from carview.storage.inputs import InputFile, list_files
 from carview.storage.places import locate, write_whole
@@ -71,7 +72,7 @@ class Workspace:
     def planning(self) -> Self:
         """This workspace with a store that builds nothing, and the same listing."""
         planned = replace(self, store=replace(self.store, planning=True))
-        vars(planned).update(files=self.files, label_tables=self.label_tables)
+        vars(planned).update(files=self.files, label_tables=self.label_tables, reviews=self.reviews)
         return planned
 
     @cached_property
@@ -84,6 +85,10 @@ class Workspace:
     @cached_property
     def label_tables(self) -> LabelTables:
         return LabelTables(self.files["walkarounds"])
+
+    @cached_property
+    def reviews(self) -> Reviews:
+        return Reviews(self.store)
 
     def weights(self, setting: str, value: str) -> Weights:
         return resolve_weights(self.store, self.home, setting, value)

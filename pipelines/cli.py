@@ -12,7 +12,7 @@ import typer
 from carview.errors import CarviewError
 from carview.progress import console, showing_progress
 from carview.training.device import explaining_full_gpu
-from pipelines import model_commands
+from pipelines import model_commands, privacy_commands
 from pipelines.options import AsJson, open_workspace
 
 app = typer.Typer(
@@ -147,7 +147,7 @@ def export(
     layout: Annotated[ExportFormat, typer.Option("--format", help="What to write.")] = ExportFormat.cfv,
     version: Annotated[int | None, typer.Option(help="For onnx: this model version in place of the champion.")] = None,
 ) -> None:
-    """Write the current dataset, masked and without held pictures (cfv), or the champion (onnx)."""
+    """Write the current dataset, masked, audited and without held pictures (cfv), or the champion (onnx)."""
     from carview.storage.places import locate
 
     workspace, place = open_workspace(), locate(out, Path.cwd())
@@ -166,9 +166,12 @@ def export(
     print(
         f"Exported {result.exported:,} images of dataset {result.dataset_version} to {out}; {result.held:,} are held."
     )
+    for notice in result.notices:
+        console.print(f"Note: {notice}", style="yellow")
 
 
 app.add_typer(model_commands.app)
+app.add_typer(privacy_commands.app)
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from assets.reporting import STOPS_THE_RUN
 from carview.dataset.catalog import refuse_vanished_inputs
 from carview.dataset.detector_set import DetectorSet
 from carview.dataset.photo_sets import PhotoSet
+from carview.dataset.review import Review
 from carview.dataset.split import too_few_vehicles
 from carview.detection.detectors import Detectors
 from carview.detection.registered import awaited_detectors
@@ -137,6 +138,7 @@ class Runner:
             return
         if not self._bring_up_to_date(dataset, plan, instance, report):
             return
+        report.notices += Review(self.detectors.workspace).notices()
         split = store.require_current("vehicle_split")
         report.notices += split.summary["notices"] if dataset.label in report.ran else []
         if shortage := too_few_vehicles(split):

@@ -8,7 +8,8 @@ from carview.dataset.catalog import catalog_entries
 from carview.dataset.published_split import PUBLISHED_SPLIT, published_split
 from carview.dataset.vehicles import group_vehicles
 from carview.parallel import threaded_map
-from carview.privacy.screening import OUTDATED_MASKS, SCREENING, screening_summary
+from carview.privacy.flags import OUTDATED_MASKS
+from carview.privacy.screening import SCREENING, screening_summary
 from carview.storage.store import Output, Store, Version
 from carview.walkaround.labels import LABELS
 from carview.walkaround.steps import Walkaround
@@ -29,7 +30,7 @@ def build_dataset(store: Store, catalog: Version) -> Version:
         files = {PUBLISHED_SPLIT: pl.concat(published)} if published else {}
         return Output({"orientation_dataset": pictures, **files}, summary)
 
-    return store.make_current(store.step("orientation_dataset", 2, {"catalog": catalog}, {}, build))
+    return store.make_current(store.step("orientation_dataset", 3, {"catalog": catalog}, {}, build))
 
 
 def _pictures(store: Store, entry: dict[str, Any]) -> pl.DataFrame:
@@ -39,7 +40,6 @@ def _pictures(store: Store, entry: dict[str, Any]) -> pl.DataFrame:
             collection=pl.lit(Walkaround.kind),
             image=pl.lit(None, pl.String),
             vehicle=pl.lit(entry["vehicle"]),
-            content=pl.lit(entry["content"]),
         )
     else:
         pictures = store.version("anonymized_photos", entry["steps"]["anonymized_photos"]).table()
@@ -48,11 +48,10 @@ def _pictures(store: Store, entry: dict[str, Any]) -> pl.DataFrame:
             frame=pl.lit(None, pl.Int32),
             time=pl.lit(None, pl.Float64),
             degree=pl.lit(None, pl.Int16),
-            content="picture",
             **{name: pl.lit(None, LABELS[name]) for name in _PROVENANCE},
         )
     if not entry["has_current_masks"]:
         pictures = pictures.with_columns(pl.col("flag").fill_null(OUTDATED_MASKS))
-    origin = "collection", pl.lit(entry["name"]).alias("source"), "content", "image", "frame", "time"
+    origin = "collection", pl.lit(entry["name"]).alias("source"), "image", "frame", "time"
     label = "vehicle", "angle", "degree", *_PROVENANCE
     return pictures.select(*origin, "picture", "width", "height", "likeness", *label, *SCREENING)

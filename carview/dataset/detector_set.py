@@ -8,16 +8,19 @@ from typing import Any
 
 import polars as pl
 
+from carview.dataset.corrections import CORRECTED_DETECTOR, Correction, corrections
 from carview.dataset.detector_split import split_detector_pictures
 from carview.dataset.source import FolderSource
 from carview.dataset.stored_photos import DECODED, store_photos
 from carview.dataset.yolo_labels import Doubt, Label, read_boxes, read_classes
 from carview.dataset.yolo_layout import Layout, read_layout
+from carview.detection.class_names import meaning
 from carview.errors import InputError
 from carview.parallel import threaded_map
 from carview.storage.inputs import InputFile, hash_files
 from carview.storage.places import fingerprint
 from carview.storage.store import Output, Version
+from carview.workspace import Workspace
 
 _BOXES = pl.List(pl.Struct({"class_id": pl.Int32, **dict.fromkeys(Label._fields[1:], pl.Float64)}))
 PICTURES = pl.Schema([("image", pl.String), *DECODED.items(), ("boxes", _BOXES)])
@@ -27,6 +30,10 @@ _MOST_PROBLEMS = 10
 @dataclass(frozen=True)
 class DetectorSet(FolderSource):
     kind = "detectors"
+
+    @classmethod
+    def names(cls, workspace: Workspace) -> list[str]:
+        return sorted({*super().names(workspace), *([CORRECTED_DETECTOR] if corrections(workspace) else [])})
 
     @property
     def classes(self) -> list[str]:
@@ -47,16 +54,18 @@ class DetectorSet(FolderSource):
         if not re.fullmatch(r"[\w.-]+", self.name):
             raise InputError(f"{self.folder}: this cannot name a model. Use only letters, digits, -, _ and full stops.")
         store, files = self.workspace.store, self.files
-        layout = read_layout(files, self.folder)
+        corrected = corrections(self.workspace) if self.name == CORRECTED_DETECTOR else []
+        layout = read_layout(files, self.folder) if files or not corrected else Layout()
         self._refuse(layout.problems)
         used = [*layout.class_lists, *layout.labels, *filter(None, layout.labels.values())]
         hashes = hash_files(store, self.folder, [files[name] for name in used], unreadable := list[str]())
         self._refuse([f"{self.kind}/{problem}" for problem in unreadable])
-        inputs = {"files": fingerprint(hashes)}
-        return store.step("detector_dataset", 1, inputs, {}, lambda: self._build(files, layout, hashes))
+        inputs = {"files": fingerprint(hashes), **({"reviews": fingerprint(corrected)} if corrected else {})}
+        return store.step("detector_dataset", 1, inputs, {}, lambda: self._build(layout, hashes, corrected))
 
-    def _build(self, files: dict[str, InputFile], layout: Layout, hashes: dict[str, str]) -> Output:
-        store, classes = self.workspace.store, self._read_classes(files, layout)
+    def _build(self, layout: Layout, hashes: dict[str, str], corrected: list[Correction]) -> Output:
+        store, files = self.workspace.store, self.files
+        classes = self._read_classes(files, layout) if files else []
         pictures = {image: hashes[files[image].name] for image in layout.labels}
         by_hash = {picture: files[image] for image, picture in pictures.items()}
         decoded, problems = store_photos(store, by_hash, self.kind, f"Reading {self.name}")
@@ -74,6 +83,9 @@ class DetectorSet(FolderSource):
             {"image": image, **decoded[pictures[image]], "boxes": [box._asdict() for box in boxes]}
             for image, (boxes, _) in labels.items()
         ]
+        labels_drawn = sorted({box.label for each in corrected for box in each.boxes}, reverse=True)
+        classes += [label for label in labels_drawn if label not in map(meaning, classes)]
+        rows += threaded_map(lambda each: each.row(store, classes), corrected)
         if not any(row["boxes"] for row in rows):
             raise InputError(f"{self.folder}/labels: every file is empty. Write a row for each box.")
         settings = self.workspace.settings.dataset

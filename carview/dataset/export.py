@@ -8,12 +8,14 @@ import polars as pl
 from PIL import Image
 from upath import UPath
 
+from carview.dataset.audit import audit_export, audit_files
 from carview.dataset.release import FORMULA_START
 from carview.dataset.split import split_pictures
 from carview.detection.boxes import CORNERS
 from carview.errors import CarviewError
 from carview.media.photo import encode_jpeg
-from carview.privacy.gate import releasable, release
+from carview.privacy.flags import OUTDATED_MASKS, REASONS
+from carview.privacy.gate import releasable, release, with_later_reviews
 from carview.progress import track
 from carview.storage.places import write_whole
 from carview.storage.store import Store
@@ -26,15 +28,16 @@ class Export:
     dataset_version: str
     exported: int
     held: int
+    notices: list[str]
 
 
 def export_cfv(store: Store, out: UPath) -> Export:
-    """Write `images/` and a CSV for each split. Pictures are masked, and held ones are left out."""
+    """Write `images/`, a CSV for each split, and the audit. Pictures are masked, and held ones are left out."""
     split = store.require_current("vehicle_split")
     # Files of an earlier export would stay beside the new ones, even pictures that are now held.
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise CarviewError(f"{out} is not an empty folder. Export to a new one.")
-    pictures = split_pictures(split)
+    pictures = with_later_reviews(store, split_pictures(split))
     allowed = releasable(pictures).with_columns(angle=pl.coalesce("degree", "angle"))
     allowed = allowed.sort("vehicle", "angle", "picture")
 
@@ -45,9 +48,12 @@ def export_cfv(store: Store, out: UPath) -> Export:
         return path
 
     paths = list(track(release(store, allowed, write), "Exporting", allowed.height))
+    if len(paths) < allowed.height:
+        raise CarviewError(f"A review was saved during the export. Delete {out}, run `carview run`, and export again.")
+    allowed = allowed.with_columns(pl.Series("image_path", paths, pl.String))
     rows = allowed.select(
         "split",
-        pl.Series("image_path", paths, pl.String),
+        "image_path",
         # A spreadsheet would run an id that starts like a formula.
         pl.col("vehicle").str.replace(f"^({FORMULA_START})", "'$1").alias("identity"),
         pl.col("angle").round(6).cast(pl.String).str.strip_suffix(".0"),
@@ -55,4 +61,11 @@ def export_cfv(store: Store, out: UPath) -> Export:
     )
     for name, file in _TABLES.items():
         write_whole(out / file, rows.filter(split=name).drop("split").write_csv().encode())
-    return Export(store.input_of(split, "dataset").fingerprint, allowed.height, pictures.height - allowed.height)
+    dataset = store.input_of(split, "dataset")
+    audit = audit_export(store, dataset, pictures, allowed)
+    for name, data in audit_files(audit).items():
+        write_whole(out / name, data)
+    notices = list(audit["notices"])
+    if outdated := audit["held"].get(OUTDATED_MASKS):
+        notices.append(f"{outdated:,} images are held as {REASONS[OUTDATED_MASKS]}. `carview run` masks them anew.")
+    return Export(dataset.fingerprint, allowed.height, pictures.height - allowed.height, notices)

@@ -11,6 +11,8 @@ from carview.errors import InputError
 from carview.storage.inputs import InputFile, hash_files
 from carview.storage.store import Store
 
+AUDIT = "audit.json"
+
 
 @dataclass(frozen=True)
 class PhotoFolder:
@@ -24,6 +26,7 @@ class PhotoFolder:
 
 
 def read_folder(store: Store, files: Mapping[str, InputFile], folder: str) -> PhotoFolder:
+    _refuse_telling_masks(files, folder)
     table, release = labels_table(files), read_release(store, files, folder)
     if not release.labels:
         if table is None:
@@ -40,6 +43,16 @@ def read_folder(store: Store, files: Mapping[str, InputFile], folder: str) -> Ph
     own, published = ([label for label in labels if label.image in pictures] for labels in (own, release.labels))
     labels = _combined(_with_release_ids(own, release, folder), published, pictures, problems)
     return PhotoFolder(labels, {**files, **release.unpacked}, pictures, release.parts, problems)
+
+
+def _refuse_telling_masks(files: Mapping[str, InputFile], folder: str) -> None:
+    """An export whose masks were skewed by their labels would give a model the answer."""
+    for name, file in files.items():
+        if name.rpartition("/")[2] == AUDIT and b'"skew": "paper"' in file.read():
+            raise InputError(
+                f'{folder}/{name}: these pictures were exported with skew = "paper", so their masks give each '
+                "angle away to a model. Export them again with the default."
+            )
 
 
 def _with_release_ids(own: list[PhotoLabel], release: Release, folder: str) -> list[PhotoLabel]:

@@ -14,7 +14,6 @@ from carview.dataset.stored_photos import DECODED, store_photos
 from carview.detection.boxes import BOX_COLUMNS, CORNERS
 from carview.errors import InputError
 from carview.privacy.photos import screen_photos
-from carview.privacy.screening import screening_summary
 from carview.storage.places import fingerprint
 from carview.storage.store import Output, Version
 
@@ -71,20 +70,16 @@ class PhotoSet(LabelledPhotos):
 
     @cached_property
     def anonymized_photos(self) -> Version:
-        def build() -> Output:
-            screened = screen_photos(self.detectors, self.photos.table(), f"Finding plates in {self.name}")
-            return Output(
-                {"anonymized_photos": screened}, {**screening_summary(screened), **self.detectors.description}
-            )
+        reviews = self.workspace.reviews
+        decisions = reviews.ids_of(self.photos.table()["picture"]) if reviews.ids else []
 
-        photos, privacy = self.photos, self.workspace.settings.privacy.model_dump()
-        return self.workspace.store.step(
-            "anonymized_photos",
-            1,
-            {"photos": photos, "screening": self.detectors.screening_fingerprint},
-            privacy,
-            build,
-        )
+        def build() -> Output:
+            pictures, summary = screen_photos(self.detectors, self.photos.table(), f"Finding plates in {self.name}")
+            return Output({"anonymized_photos": pictures}, {**summary, **self.detectors.description})
+
+        inputs: dict[str, Version | str] = {"photos": self.photos, "screening": self.detectors.screening_fingerprint}
+        settings = {**self.workspace.settings.privacy.model_dump(), "decisions": decisions}
+        return self.workspace.store.step("anonymized_photos", 2, inputs, settings, build)
 
 
 def _photo_row(label: PhotoLabel, photo: dict[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
 
 import polars as pl
+from PIL import Image
 
 from carview.dataset.likeness import perceptual_hash
 from carview.errors import InputError
@@ -24,6 +25,10 @@ class PhotoFile(Protocol):
     def read(self) -> bytes: ...
 
 
+def decoded_row(stored: str, picture: Image.Image) -> dict[str, Any]:
+    return dict(zip(DECODED, (stored, *picture.size, perceptual_hash(picture)), strict=True))
+
+
 def store_photos(
     store: Store, files: Mapping[str, PhotoFile], part: str, description: str
 ) -> tuple[dict[str, dict[str, Any]], list[str]]:
@@ -37,7 +42,7 @@ def store_photos(
         except InputError as error:
             faults.append(str(error))
             return None
-        return dict(zip(DECODED, (store.add_picture(data), *picture.size, perceptual_hash(picture)), strict=True))
+        return decoded_row(store.add_picture(data), picture)
 
     def decode_all(missing: list[str]) -> Iterator[dict[str, Any]]:
         photos = threaded_map(decode, (files[picture] for picture in missing))

@@ -1,5 +1,6 @@
 """Boxes in pixels of the upright picture, and what a detector says about them."""
 
+import math
 from typing import Any, NamedTuple, Protocol
 
 import polars as pl
@@ -7,6 +8,8 @@ from PIL import Image
 
 CORNERS = ("x1", "y1", "x2", "y2")
 BOX_COLUMNS: dict[str, Any] = dict.fromkeys(CORNERS, pl.Float64)
+# Weaker ones are searched for plates, but do not count as a car that is there.
+_SURE_VEHICLE = 0.5
 
 
 class Box(NamedTuple):
@@ -39,6 +42,9 @@ class Box(NamedTuple):
         shared = self.intersection(other).area
         return shared / (self.area + other.area - shared) if shared else 0
 
+    def hull(self, other: "Box") -> "Box":
+        return Box(min(self.x1, other.x1), min(self.y1, other.y1), max(self.x2, other.x2), max(self.y2, other.y2))
+
     def holds(self, x: float, y: float) -> bool:
         return self.x1 <= x <= self.x2 and self.y1 <= y <= self.y2
 
@@ -49,6 +55,22 @@ class Box(NamedTuple):
         """Each side moved out by a share of the box's width or height."""
         width, height = self.width, self.height
         return Box(self.x1 - left * width, self.y1 - top * height, self.x2 + right * width, self.y2 + bottom * height)
+
+    def widened(self, across: float, down: float) -> "Box":
+        """Each side moved out by this many pixels."""
+        return Box(self.x1 - across, self.y1 - down, self.x2 + across, self.y2 + down)
+
+    def moved(self, right: float, down: float) -> "Box":
+        return Box(self.x1 + right, self.y1 + down, self.x2 + right, self.y2 + down)
+
+    def scaled(self, factor: float) -> "Box":
+        return Box(*(end * factor for end in self))
+
+    def rounded(self) -> "Box":
+        return Box(*(round(float(end), 1) for end in self))
+
+    def whole_pixels(self) -> tuple[int, int, int, int]:
+        return math.floor(self.x1), math.floor(self.y1), math.ceil(self.x2), math.ceil(self.y2)
 
     def towards(self, other: "Box", share: float) -> "Box":
         return Box(*(start + (end - start) * share for start, end in zip(self, other, strict=True)))
@@ -69,13 +91,17 @@ class Network(Protocol):
         """All that scores `confidence` or more once the picture's longer side is scaled to `side`."""
 
 
-def main_vehicle(vehicles: list[Detection], size: tuple[int, int]) -> Box | None:
+def sure_vehicles(scene: list[Detection]) -> list[Detection]:
+    return distinct([each for each in scene if each.label == "vehicle" and each.score >= _SURE_VEHICLE])
+
+
+def main_vehicle(scene: list[Detection], size: tuple[int, int]) -> Box | None:
     """The vehicle that was filmed: large, and near the middle, since a neighbour at the edge can loom larger."""
 
     def prominence(box: Box) -> float:
         return box.area * (1 - abs(2 * box.centre[0] / size[0] - 1)) ** 2
 
-    return max((vehicle.box for vehicle in vehicles), key=prominence, default=None)
+    return max((vehicle.box for vehicle in sure_vehicles(scene)), key=prominence, default=None)
 
 
 def distinct(vehicles: list[Detection]) -> list[Detection]:

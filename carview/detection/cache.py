@@ -9,7 +9,7 @@ from PIL import Image
 
 from carview.detection.boxes import BOX_COLUMNS, CORNERS, Box, Detection
 from carview.detection.detectors import Detector
-from carview.storage.row_cache import ROWS_PER_FILE, RowCache
+from carview.storage.recall import recalling
 from carview.storage.store import Store
 
 DETECTIONS = pl.List(pl.Struct({"label": pl.String, "score": pl.Float64, **BOX_COLUMNS}))
@@ -30,26 +30,10 @@ def cached_detections(
     store: Store, detector: Detector, video: str | None = None, *, is_render: bool = False
 ) -> Iterator[CachedDetect]:
     """Gives `detect(key, load_picture)`. The key is a timestamp of the `video` with that hash, or a photo's hash."""
-    key_column: dict[str, Any] = {"timestamp": pl.Int64} if video else {"picture": pl.String}
-    schema = pl.Schema({**key_column, "detections": DETECTIONS})
-    cache = RowCache(store, f"caches/detections/{video or 'photos'}/{detector.fingerprint}", schema)
-    known: dict[int | str, list[dict[str, Any]]] = dict(cache.read_all().iter_rows())
-    unsaved: list[dict[str, Any]] = []
+    with recalling(store, f"caches/detections/{video or 'photos'}/{detector.fingerprint}", DETECTIONS) as recall:
 
-    def save() -> None:
-        if unsaved:
-            cache.add(unsaved)
-            unsaved.clear()
+        def detect(key: int | str, load_picture: Callable[[], Image.Image]) -> list[Detection]:
+            rows = recall(str(key), lambda: as_rows(detector.detect(load_picture(), is_render=is_render)))
+            return [Detection(row["label"], row["score"], Box(*(row[end] for end in CORNERS))) for row in rows]
 
-    def detect(key: int | str, load_picture: Callable[[], Image.Image]) -> list[Detection]:
-        if key not in known:
-            known[key] = as_rows(detector.detect(load_picture(), is_render=is_render))
-            unsaved.append(dict(zip(schema, (key, known[key]), strict=True)))
-            if len(unsaved) >= ROWS_PER_FILE:
-                save()
-        return [Detection(row["label"], row["score"], Box(*(row[end] for end in CORNERS))) for row in known[key]]
-
-    try:
         yield detect
-    finally:
-        save()

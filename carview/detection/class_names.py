@@ -4,7 +4,11 @@ import re
 
 # Class ids differ from model to model, so classes are matched by name. The first of each role must be there.
 PLATE_CLASSES = {"plate": r"(.*[ _-])?((licen[cs]e|number)?plates?|licen[cs]es?|lp)", "face": r"(.*[ _-])?faces?"}
-VEHICLE_CLASSES = {"vehicle": r"(car|truck|van|vehicle)s?|bus(es)?"}
+VEHICLE_CLASSES = {
+    "vehicle": r"(car|truck|van|vehicle)s?|bus(es)?",
+    "motorcycle": r"(motor(cycle|bike)|scooter|moped)s?",
+    "person": r"(person|pedestrian)s?|people",
+}
 
 
 def meaning(name: str) -> str:

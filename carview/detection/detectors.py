@@ -5,10 +5,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from PIL import Image
 
-from carview.detection.boxes import Box, Detection, Network
+from carview.detection.boxes import Detection, Network
 from carview.detection.class_names import PLATE_CLASSES, VEHICLE_CLASSES
 from carview.detection.registered import detector_weights
 from carview.errors import InputError, explain
@@ -18,9 +19,10 @@ from carview.storage.weights import Weights, where
 from carview.training.device import Compute
 from carview.workspace import Workspace
 
-REVISION = 1
+# Raise it whenever detectors, searches, tracks or masks would come out otherwise.
+REVISION = 2
 USUAL_SIDE = 640
-VEHICLE_CONFIDENCE = 0.5
+VEHICLE_CONFIDENCE = 0.25
 
 
 class RendersOnlyError(InputError):
@@ -37,7 +39,7 @@ class Detector:
     smallest_side: int
     """Smaller pictures are scaled up to this."""
     largest_side: int
-    """Pictures well over the usual size get a second look at up to this."""
+    """Larger ones are scaled down to this."""
 
     @property
     def fingerprint(self) -> str:
@@ -49,6 +51,13 @@ class Detector:
         return RENDERED_PLATE in self.network.classes
 
     def detect(self, picture: Image.Image, *, is_render: bool = False) -> list[Detection]:
+        return self.look(picture, self.side_for(picture.size), is_render=is_render)
+
+    def side_for(self, size: tuple[int, int]) -> int:
+        return min(max(self.smallest_side, *size), self.largest_side)
+
+    def look(self, picture: Image.Image, side: int, *, is_render: bool = False) -> list[Detection]:
+        """One pass of the network, with the longer side scaled to about `side`."""
         if self.knows_only_renders and not is_render:
             raise RendersOnlyError(
                 f"{self.weights.name} knows only carview's renders, and would miss real plates. Move this to a "
@@ -57,13 +66,9 @@ class Detector:
             )
         # Asked first, so that a model with the wrong classes is refused even where it finds nothing.
         labels = self.labels
-        side = math.ceil(min(max(self.smallest_side, *picture.size), self.largest_side) / 32) * 32
-        # Both looks count: the closer one finds small things, and can miss one that fills the picture.
-        sides = [USUAL_SIDE, side] if side > 1.25 * USUAL_SIDE else [side]
         found = [
-            Detection(labels[label], round(score, 3), Box(*(round(end, 1) for end in box.clipped(picture.size))))
-            for side in sides
-            for label, score, box in self.network.detect(picture, side, self.confidence)
+            Detection(labels[label], round(score, 3), box.clipped(picture.size).rounded())
+            for label, score, box in self.network.detect(picture, math.ceil(side / 32) * 32, self.confidence)
             if label in labels
         ]
         return [detection for detection in found if detection.box.area]
@@ -122,6 +127,22 @@ class Detectors:
         return fingerprint(self.vehicle.fingerprint, self.plate.fingerprint, privacy)
 
     @property
-    def description(self) -> dict[str, str]:
-        names = {"vehicle_detector": self.vehicle.weights.name, "plate_detector": self.plate.weights.name}
-        return {**names, "screening": self.screening_fingerprint}
+    def description(self) -> dict[str, Any]:
+        """What made a source's masks."""
+        detectors = {"vehicle": self.vehicle, "plate": self.plate}
+        return {
+            **{f"{role}_detector": detector.weights.name for role, detector in detectors.items()},
+            "screening": self.screening_fingerprint,
+            "weights": {
+                role: {"name": detector.weights.name, "digest": detector.weights.digest, "finds": self._finds(detector)}
+                for role, detector in detectors.items()
+            },
+            "privacy": self.workspace.settings.privacy.model_dump(),
+        }
+
+    def _finds(self, detector: Detector) -> list[str]:
+        """Remembered, so that a step whose detections are all cached loads no network."""
+        name = f"caches/classes/{detector.fingerprint}"
+        if not (record := self.workspace.store.read_record(name)):
+            self.workspace.store.write_record(name, record := {"labels": sorted(set(detector.labels.values()))})
+        return list(record["labels"])

@@ -3,6 +3,8 @@
 import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from typing import IO
 
 import av
@@ -38,18 +40,61 @@ _UPRIGHT = {
 }
 
 
+@dataclass(frozen=True)
+class Frame:
+    """A decoded frame, whose pixels are converted only if they are asked for."""
+
+    decoded: av.VideoFrame
+    timestamp: int
+    width: int
+    """As stored, once its pixels are square."""
+    scaler: VideoReformatter
+    """One for all of a video's frames, since setting it up costs more than using it."""
+
+    @cached_property
+    def picture(self) -> Image.Image:
+        """Upright."""
+        return _upright(self.decoded, self.decoded.to_ndarray(format="rgb24", width=self.width))
+
+    @property
+    def longer_side(self) -> int:
+        return max(self.width, self.decoded.height)
+
+    @property
+    def seconds(self) -> float:
+        """On the video's own clock, which need not start at 0."""
+        return float(self.timestamp * (self.decoded.time_base or 0))
+
+    def grey(self, side: int) -> np.ndarray:
+        """Upright, and scaled to this longer side."""
+        scale = side / self.longer_side
+        size = max(1, round(self.width * scale)), max(1, round(self.decoded.height * scale))
+        grey = self.scaler.reformat(self.decoded, *size, "gray", interpolation="AREA" if scale < 1 else "BICUBIC")
+        return np.asarray(_upright(self.decoded, grey.to_ndarray()))
+
+
+def every_frame(file: IO[bytes], name: str, description: str) -> Iterator[Frame]:
+    """In presentation order. A damaged video raises, at the latest after its last frame."""
+    timestamps, scaler = set(), VideoReformatter()
+    with _opened(file, name) as (container, stream):
+        for frame in track(_decode_whole(container, stream, name), description, stream.frames or None):
+            if frame.pts is None or frame.pts in timestamps:
+                raise InputError(
+                    f"{name}: its frames have missing or repeated timestamps. Convert it to MP4 with ffmpeg."
+                )
+            timestamps.add(frame.pts)
+            yield Frame(frame, frame.pts, _square_width(frame, stream), scaler)
+    if not timestamps:
+        raise _damaged(name, "no frame decodes")
+
+
 def index_frames(file: IO[bytes], name: str) -> pl.DataFrame:
     """One row of `FRAMES` for each frame that decodes; `time` is in seconds from the first."""
     timestamps, sharpness = [], []
-    with _opened(file, name) as (container, stream):
-        for frame in track(_decode_whole(container, stream, name), "Reading frames", stream.frames or None):
-            timestamps.append(frame.pts)
-            sharpness.append(_sharpness(frame))
-        tick = float(stream.time_base or 0)
-    if not timestamps:
-        raise _damaged(name, "no frame decodes")
-    if None in timestamps or len(set(timestamps)) < len(timestamps):
-        raise InputError(f"{name}: its frames have missing or repeated timestamps. Convert it to MP4 with ffmpeg.")
+    for frame in every_frame(file, name, "Reading frames"):
+        timestamps.append(frame.timestamp)
+        sharpness.append(_sharpness(frame.decoded))
+    tick = float(frame.decoded.time_base or 0)
     # AVI stamps frames in the order in which they are stored, which is not the order in which they are shown.
     shown_at = np.sort(np.array(timestamps))
     columns = [np.arange(len(timestamps)), (shown_at - shown_at[0]) * tick, timestamps, sharpness]
@@ -58,24 +103,16 @@ def index_frames(file: IO[bytes], name: str) -> pl.DataFrame:
 
 def read_frames(file: IO[bytes], name: str, timestamps: Iterable[int]) -> Iterator[tuple[int, Image.Image]]:
     """The upright pictures at `timestamps`, in presentation order."""
-    for timestamp, frame, width in _decode_some(file, name, timestamps):
-        yield timestamp, _upright(frame, frame.to_ndarray(format="rgb24", width=width))
+    return ((frame.timestamp, frame.picture) for frame in _decode_some(file, name, timestamps))
 
 
 def read_greys(file: IO[bytes], name: str, timestamps: Iterable[int], side: int) -> Iterator[tuple[int, np.ndarray]]:
     """As `read_frames`, in grey and scaled to this longer side."""
-    # One for all frames, since setting it up costs more than using it.
-    scaler = VideoReformatter()
-    for timestamp, frame, width in _decode_some(file, name, timestamps):
-        scale = side / max(width, frame.height)
-        size = max(1, round(width * scale)), max(1, round(frame.height * scale))
-        grey = scaler.reformat(frame, *size, "gray", interpolation="AREA" if scale < 1 else "BICUBIC")
-        yield timestamp, np.asarray(_upright(frame, grey.to_ndarray()))
+    return ((frame.timestamp, frame.grey(side)) for frame in _decode_some(file, name, timestamps))
 
 
-def _decode_some(file: IO[bytes], name: str, timestamps: Iterable[int]) -> Iterator[tuple[int, av.VideoFrame, int]]:
-    """Each frame with its timestamp, and its width once its pixels are square."""
-    wanted = set(timestamps)
+def _decode_some(file: IO[bytes], name: str, timestamps: Iterable[int]) -> Iterator[Frame]:
+    wanted, scaler = set(timestamps), VideoReformatter()
     with _opened(file, name) as (container, stream):
         for packet in container.demux(stream):
             if not wanted:
@@ -85,9 +122,13 @@ def _decode_some(file: IO[bytes], name: str, timestamps: Iterable[int]) -> Itera
             for frame in packet.decode():
                 if frame.pts in wanted:
                     wanted.remove(frame.pts)
-                    yield frame.pts, frame, round(frame.width * (stream.sample_aspect_ratio or 1))
+                    yield Frame(frame, frame.pts, _square_width(frame, stream), scaler)
     if wanted:
         raise _damaged(name, f"{len(wanted)} frames no longer decode")
+
+
+def _square_width(frame: av.VideoFrame, stream: VideoStream) -> int:
+    return round(frame.width * (stream.sample_aspect_ratio or 1))
 
 
 def is_render(file: IO[bytes], name: str) -> bool:

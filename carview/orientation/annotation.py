@@ -2,24 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
-from itertools import count
 from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from carview.detection.boxes import Box, Detection, distinct, main_vehicle
+from carview.detection.boxes import Box, Detection, main_vehicle, sure_vehicles
 from carview.detection.detectors import Detectors, RendersOnlyError
 from carview.errors import InputError
 from carview.media.drawing import PREDICTION_COLOUR, draw_dial, with_heat
+from carview.media.folders import free_path, held_folder
 from carview.media.photo import decode_photo, encode_jpeg, read_photo
 from carview.orientation.intervals import WHOLE_CIRCLE
 from carview.orientation.predictor import Prediction, Predictor
-from carview.orientation.preprocessing import Prepared, prepare, stretch
+from carview.orientation.preprocessing import Prepared, prepare
+from carview.privacy.check import checked_masks
+from carview.privacy.flags import View, flags_of
 from carview.privacy.gate import masked
-from carview.privacy.screening import screen
+from carview.privacy.masks import findings_of
+from carview.privacy.search import Search
 from carview.storage.places import write_whole
-
-_CROP_MARGIN = 0.03
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,6 @@ class Annotator:
     explain: bool = False
     out: Path = Path("predictions")
 
-    @property
-    def held_folder(self) -> Path:
-        out = self.out.resolve()
-        return out.parent / f"{out.name}-held"
-
     def annotate(self, photos: Iterable[Path]) -> Iterator[Annotated | InputError]:
         """An answer for each photo in order, or the error that says why it has none."""
         if not (self.each_car or self.draw or self.explain):
@@ -69,13 +65,13 @@ class Annotator:
     def _annotate(self, path: Path) -> Annotated:
         name, size = str(path), self.predictor.network.size
         picture = decode_photo(data := read_photo(path), name)
-        vehicles = distinct(self.detectors.vehicle.detect(picture))
+        vehicles = sure_vehicles(scene := self.detectors.vehicle.detect(picture))
         whole = prepare(data, name, size)
         regions, views = [Box(0, 0, *picture.size)], [whole]
         if self.each_car:
             vehicles.sort(key=lambda vehicle: -vehicle.box.area)
-            regions = [vehicle.box.grown(*[_CROP_MARGIN] * 4).clipped(picture.size) for vehicle in vehicles]
-            views = [stretch(picture, size, region) for region in regions]
+            crops = [self.predictor.view_of(picture, vehicle.box) for vehicle in vehicles]
+            regions, views = [region for region, _ in crops], [view for _, view in crops]
         predictions = [Prediction.rounded(name, *answer) for answer in self.predictor.answer(views)]
         if self.each_car:
             pairs = zip(predictions, vehicles, strict=True)
@@ -83,25 +79,22 @@ class Annotator:
         if not (self.draw or self.explain):
             return Annotated(name, predictions)
 
-        safe, flag = self._mask(picture, vehicles, predictions)
+        safe, flag = self._mask(picture, scene)
         copies = {"drawn": safe} if self.draw else {}
         copies |= {"explained": self._explained(safe.copy(), regions, views)} if self.explain else {}
         files = []
         for kind, copy in copies.items():
             _draw_dials(copy, regions, predictions)
-            files.append(_free_path(self.held_folder if flag else self.out, f"{path.stem}-{kind}"))
+            files.append(free_path((held_folder(self.out) if flag else self.out) / f"{path.stem}-{kind}.jpg"))
             write_whole(files[-1], encode_jpeg(copy))
         return Annotated(name, predictions, files, flag)
 
-    def _mask(
-        self, picture: Image.Image, vehicles: list[Detection], predictions: list[Prediction]
-    ) -> tuple[Image.Image, str | None]:
-        main, plates = main_vehicle(vehicles, picture.size), self.detectors.plate.detect(picture)
-        own = [each for each in predictions if not isinstance(each, CarPrediction) or each.box == main]
-        # A side view is excused from showing a plate, so a guess at one must be sure. 0° is never excused.
-        angle = own[0].angle if own and own[0].interval <= 15 else 0
-        screening = screen(angle, main, plates, picture.size, self.detectors.workspace.settings.privacy)
-        return masked(picture, screening["masks"]), screening["flag"]
+    def _mask(self, picture: Image.Image, scene: list[Detection]) -> tuple[Image.Image, str | None]:
+        search, main = Search(self.detectors), main_vehicle(scene, picture.size)
+        angle = self.predictor.sure_angle(picture, main) if main else None
+        masks = checked_masks(search, picture, findings_of(search.thorough(picture, scene)), main, angle)
+        flags = flags_of(View(main, angle, masks), search.settings.clear_confidence)
+        return masked(picture, masks), next(iter(flags), None)
 
     def _explained(self, picture: Image.Image, regions: list[Box], views: list[Prepared]) -> Image.Image:
         from carview.orientation.explanation import heat_maps
@@ -126,9 +119,3 @@ def _draw_dials(picture: Image.Image, regions: list[Box], predictions: list[Pred
             if prediction.interval >= WHOLE_CIRCLE:
                 continue
         draw_dial(picture, corner, side, [(prediction.angle, PREDICTION_COLOUR, text)])
-
-
-def _free_path(folder: Path, stem: str) -> Path:
-    """No file is ever replaced: it may be a user's own, or that of another photo with the same name."""
-    paths = (folder / f"{stem}{f'-{number}' * (number > 1)}.jpg" for number in count(1))
-    return next(path for path in paths if not path.exists())

@@ -7,15 +7,20 @@ from typing import Self
 
 import numpy as np
 import torch
+from PIL import Image
 
 from carview.angles import view_name, wrap
+from carview.detection.boxes import Box
 from carview.errors import InputError
 from carview.media.photo import read_photo
 from carview.orientation.model_files import load_model
 from carview.orientation.network import Network
-from carview.orientation.preprocessing import Prepared, prepare
+from carview.orientation.preprocessing import Prepared, prepare, stretch
 from carview.parallel import batched, threaded_map
 from carview.training.device import Compute
+
+_CROP_MARGIN = 0.03
+_SURE_INTERVAL = 15
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,16 @@ class Predictor:
             with torch.no_grad():
                 angles, intervals = self.network(*self.tensors(batch))
             yield from zip(angles.tolist(), intervals.tolist(), strict=True)
+
+    def sure_angle(self, picture: Image.Image, vehicle: Box) -> float | None:
+        """A side view is excused from showing a plate, so an angle with a wide interval counts as none."""
+        ((angle, interval),) = self.answer([self.view_of(picture, vehicle)[1]])
+        return angle if interval <= _SURE_INTERVAL else None
+
+    def view_of(self, picture: Image.Image, vehicle: Box) -> tuple[Box, Prepared]:
+        """The region round one vehicle, and that as the network takes it."""
+        region = vehicle.grown(*[_CROP_MARGIN] * 4).clipped(picture.size)
+        return region, stretch(picture, self.network.size, region)
 
     def tensors(self, pictures: Sequence[Prepared]) -> tuple[torch.Tensor, torch.Tensor]:
         pixels, aspects = zip(*pictures, strict=True)

@@ -1,14 +1,16 @@
 """The one way out for pixels. Exports, previews, reports and drawn predictions all take their pictures from here."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import polars as pl
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from carview.media.photo import decode_photo
 from carview.parallel import threaded_map
+from carview.privacy.decisions import Reviews
+from carview.privacy.flags import OUTDATED_MASKS
+from carview.privacy.masks import Mask
 from carview.storage.store import Store
 
 Result = TypeVar("Result")
@@ -21,21 +23,31 @@ def releasable(pictures: pl.DataFrame) -> pl.DataFrame:
     return pictures.filter(pl.col("flag").is_null() & pl.col("masks").is_not_null())
 
 
+def with_later_reviews(store: Store, pictures: pl.DataFrame) -> pl.DataFrame:
+    """Holds each video and photo that has had a decision since it was screened: it may be a mask, or a drop."""
+    counts = {content: len(ids) for content, ids in Reviews(store).ids.items()}
+    is_behind = pl.col("content").replace_strict(counts, default=0, return_dtype=pl.Int32) > pl.col("decisions")
+    return pictures.with_columns(flag=pl.coalesce("flag", pl.when(is_behind).then(pl.lit(OUTDATED_MASKS))))
+
+
 def release(
     store: Store, pictures: pl.DataFrame, use: Callable[[dict[str, Any], Image.Image], Result]
 ) -> Iterator[Result]:
-    """`use(row, picture)` for each releasable row, in order, with every mask filled solid. It runs on threads."""
+    """`use(row, picture)` for each row that may leave, in order, with every mask filled solid. It runs on threads."""
 
     def use_masked(row: dict[str, Any]) -> Result:
-        return use(row, masked(decode_photo(store.read_picture(row["picture"]), row["picture"]), row["masks"]))
+        picture = decode_photo(store.read_picture(row["picture"]), row["picture"])
+        return use(row, masked(picture, map(Mask.from_row, row["masks"])))
 
-    return threaded_map(use_masked, releasable(pictures).iter_rows(named=True))
+    if (allowed := releasable(pictures)).height:
+        allowed = releasable(with_later_reviews(store, allowed))
+    return threaded_map(use_masked, allowed.iter_rows(named=True))
 
 
-def masked(picture: Image.Image, masks: list[dict[str, Any]]) -> Image.Image:
+def masked(picture: Image.Image, masks: Iterable[Mask]) -> Image.Image:
     """`picture` itself, as pixels alone and with every mask filled. The caller must set a flagged one apart."""
     picture.info.clear()
+    draw = ImageDraw.Draw(picture)
     for mask in masks:
-        corners = math.floor(mask["x1"]), math.floor(mask["y1"]), math.ceil(mask["x2"]), math.ceil(mask["y2"])
-        picture.paste(MASK_COLOUR, corners)
+        draw.polygon(mask.outline, MASK_COLOUR)
     return picture

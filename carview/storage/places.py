@@ -3,6 +3,8 @@
 import hashlib
 import json
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +25,18 @@ def write_whole(path: UPath | Path, data: bytes) -> None:
     if not isinstance(path, Path):
         path.fs.pipe_file(path.path, data)
         return
+    with appearing_whole(path) as partial:
+        partial.write_bytes(data)
+
+
+@contextmanager
+def appearing_whole(path: Path) -> Iterator[Path]:
+    """Gives a hidden file to write, which becomes `path` if the block ends well."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with explaining_full_disk(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(data)
+            yield partial
             partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

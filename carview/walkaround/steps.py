@@ -1,24 +1,22 @@
 """The steps from one video to its screened pictures."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from PIL import Image
 
-from carview.dataset.likeness import perceptual_hash
 from carview.dataset.source import Source
-from carview.detection.boxes import CORNERS
-from carview.detection.cache import CachedDetect, cached_detections
-from carview.detection.detectors import Detector
+from carview.dataset.stored_photos import DECODED, decoded_row
 from carview.errors import InputError
-from carview.media.photo import decode_photo, encode_jpeg
-from carview.media.video import index_frames, is_render, read_frames
+from carview.media.photo import encode_jpeg
+from carview.media.video import every_frame, index_frames, is_render, read_frames
 from carview.parallel import threaded_map
-from carview.privacy.screening import SCREENING, screen, screening_summary
+from carview.privacy.search import Search
+from carview.privacy.survey import carry
+from carview.privacy.tracker import TRACKS
 from carview.progress import track
 from carview.storage.inputs import InputFile, hash_files
 from carview.storage.places import fingerprint
@@ -30,16 +28,16 @@ from carview.walkaround.capture import report_capture
 from carview.walkaround.front import anchors_of, ask_champion
 from carview.walkaround.keys import place_keys
 from carview.walkaround.labels import label_frames
+from carview.walkaround.masking import screen_frames, sight_all
 from carview.walkaround.path.table import CameraPath
 from carview.walkaround.path.trace import find_path
 from carview.walkaround.proposals import stored_proposal
-from carview.walkaround.vehicle_track import SIGHTINGS, VehicleTrack, is_cut_off, sample_frames, sight
 from carview.workspace import Workspace
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
 
-_PICTURES = {"timestamp": pl.Int64, "picture": pl.String, "width": pl.Int64, "height": pl.Int64, "likeness": pl.Binary}
+_PICTURES = pl.Schema([("timestamp", pl.Int64), *DECODED.items()])
 
 
 @dataclass(frozen=True)
@@ -154,9 +152,7 @@ class Walkaround(Source):
 
         def keep(frame: tuple[int, Image.Image]) -> dict[str, Any]:
             timestamp, picture = frame
-            stored = store.add_picture(encode_jpeg(picture))
-            size = {"width": picture.width, "height": picture.height}
-            return {"timestamp": timestamp, "picture": stored, **size, "likeness": perceptual_hash(picture)}
+            return {"timestamp": timestamp, **decoded_row(store.add_picture(encode_jpeg(picture)), picture)}
 
         def build() -> Output:
             # A video that waits for its front keeps no picture, since another front picks other frames.
@@ -170,43 +166,52 @@ class Walkaround(Source):
 
     @cached_property
     def detections(self) -> Version:
-        store, detector = self.workspace.store, self.detectors.vehicle
+        """The main vehicle on a sample of the frames and, in `tracks`, all that must be masked in every one."""
+        detectors, privacy = self.detectors, self.workspace.settings.privacy
 
         def build() -> Output:
-            sample = sample_frames(self.frames.table())
-            times, rows = dict(sample.select("timestamp", "time").iter_rows()), []
-            with self._detecting(detector) as detect:
-                for timestamp, picture in self._read(sample, "Finding the vehicle"):
-                    time, box, look = sight(times[timestamp], picture, detect(timestamp, picture.copy))
-                    corners = box or [None] * len(CORNERS)
-                    rows.append((timestamp, time, *corners, look, box and is_cut_off(box, picture.size)))
-            sightings = pl.DataFrame(rows, schema=SIGHTINGS, orient="row")
+            with self.file.open() as stream:
+                frames = every_frame(stream, self.name, "Finding plates")
+                sightings, tracks = sight_all(self._search, self.content, self.name, frames, self.frames.table())
             summary = {"sampled": sightings.height, "with_vehicle": sightings["x1"].count()}
-            return Output({"detections": sightings}, {**summary, "vehicle_detector": detector.weights.name})
+            found = {"tracks": tracks["track"].n_unique(), "vehicle_detector": detectors.vehicle.weights.name}
+            return Output({"detections": sightings, "tracks": tracks}, {**summary, **found})
 
-        inputs = {"video": self.raw_video, "frames": self.frames}
-        return store.step("detections", 2, {**inputs, "vehicle_detector": detector.fingerprint}, {}, build)
+        weights = {"vehicle_detector": detectors.vehicle.fingerprint, "plate_detector": detectors.plate.fingerprint}
+        inputs: dict[str, Version | str] = {"video": self.raw_video, "frames": self.frames, **weights}
+        settings = privacy.model_dump(include={"clear_confidence", "mask_bumpers"})
+        return self.workspace.store.step("detections", 3, inputs, settings, build)
+
+    @cached_property
+    def drawn_masks(self) -> Version:
+        """The masks that reviewers have drawn, carried along the video."""
+        marks = [
+            (each.stretches[0][0], each.drawn) for each in self.workspace.reviews.standing(self.content) if each.drawn
+        ]
+
+        def build() -> Output:
+            with self.file.open() as stream:
+                frames = every_frame(stream, self.name, "Carrying drawn masks")
+                return Output(
+                    {"drawn_masks": carry(frames, self.name, marks) if marks else pl.DataFrame(schema=TRACKS)}
+                )
+
+        return self.workspace.store.step("drawn_masks", 1, {"video": self.raw_video}, {"marks": marks}, build)
 
     @cached_property
     def anonymized_frames(self) -> Version:
-        store, detectors, privacy = self.workspace.store, self.detectors, self.workspace.settings.privacy
-
-        def load(row: dict[str, Any]) -> tuple[dict[str, Any], Image.Image]:
-            return row, decode_photo(store.read_picture(row["picture"]), self.name)
+        workspace, detectors = self.workspace, self.detectors
 
         def build() -> Output:
-            kept, vehicle_track, rows = self.balanced_frames.table(), VehicleTrack(self.detections.table()), []
-            with self._detecting(detectors.vehicle) as find_vehicles, self._detecting(detectors.plate) as find_plates:
-                for row, picture in track(threaded_map(load, kept.iter_rows(named=True)), "Finding plates", len(kept)):
-                    frame = row["timestamp"], picture.copy
-                    vehicle = vehicle_track.box_at(row["time"], picture, partial(find_vehicles, *frame))
-                    rows.append(screen(row["angle"], vehicle, find_plates(*frame), picture.size, privacy))
-            screened = kept.hstack(pl.DataFrame(rows, schema=SCREENING))
-            return Output({"anonymized_frames": screened}, {**screening_summary(screened), **detectors.description})
+            kept, found = self.balanced_frames.table(), self.detections
+            tracks = found.table("tracks"), self.drawn_masks.table()
+            pictures, summary = screen_frames(self._search, self.content, kept, found.table(), *tracks)
+            return Output({"anonymized_frames": pictures}, {**summary, **detectors.description})
 
-        inputs = {"frames": self.balanced_frames, "vehicle": self.detections}
-        screening = detectors.screening_fingerprint
-        return store.step("anonymized_frames", 1, {**inputs, "screening": screening}, privacy.model_dump(), build)
+        inputs = {"frames": self.balanced_frames, "found": self.detections}
+        settings = {**workspace.settings.privacy.model_dump(), "decisions": workspace.reviews.ids_of([self.content])}
+        screening = {"video": self.content, "screening": detectors.screening_fingerprint}
+        return workspace.store.step("anonymized_frames", 2, {**inputs, **screening}, settings, build)
 
     @property
     def _path(self) -> CameraPath:
@@ -226,13 +231,10 @@ class Walkaround(Source):
 
         return stored_proposal(registry, self.content, self.camera_path.content, ask)
 
-    def _detecting(self, detector: Detector) -> AbstractContextManager[CachedDetect]:
-        return cached_detections(self.workspace.store, detector, self.content, is_render=self._is_render)
-
     @cached_property
-    def _is_render(self) -> bool:
+    def _search(self) -> Search:
         with self.file.open() as stream:
-            return is_render(stream, self.name)
+            return Search(self.detectors, is_render(stream, self.name))
 
     def _read(self, frames: pl.DataFrame, description: str) -> Iterator[tuple[int, Image.Image]]:
         with self.file.open() as stream:

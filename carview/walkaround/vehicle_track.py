@@ -16,8 +16,6 @@ SIGHTINGS = pl.Schema(
     {"timestamp": pl.Int64, "time": pl.Float64, **BOX_COLUMNS, "look": pl.List(pl.UInt8), "is_cut_off": pl.Boolean}
 )
 
-_SAMPLES = 24
-_LONGEST_GAP_SECONDS = 4
 _LEAST_OVERLAP = 0.6
 _LEAST_LIKENESS = 0.7
 
@@ -27,12 +25,6 @@ class Sighting(NamedTuple):
     box: Box | None
     look: list[int]
     """A tiny grey copy of what the box holds."""
-
-
-def sample_frames(frames: pl.DataFrame) -> pl.DataFrame:
-    """Frames spread evenly over the video, the first and last among them."""
-    count = max(_SAMPLES, int(frames["time"][-1] / _LONGEST_GAP_SECONDS) + 1)
-    return frames[np.unique(np.linspace(0, frames.height - 1, count).round().astype(int))]
 
 
 def sight(time: float, picture: Image.Image, vehicles: list[Detection]) -> Sighting:

@@ -8,6 +8,7 @@ import polars as pl
 
 from carview.angles import VIEWS, view_index
 from carview.detection.detectors import Detectors, RendersOnlyError
+from carview.media.pages import render_page
 from carview.orientation import MODEL_NAME
 from carview.orientation.metrics import describe, score
 from carview.orientation.report import figures
@@ -45,8 +46,6 @@ def build_report(detectors: Detectors, registry: Registry, model: Version, versi
     test, others = orientation.test(model), orientation.evaluate_across_datasets(model)
 
     def build() -> Output:
-        from jinja2 import Environment, StrictUndefined
-
         from carview.orientation.report.pictures import explained_pictures
 
         tables = {"test": test.table()}
@@ -57,8 +56,8 @@ def build_report(detectors: Detectors, registry: Registry, model: Version, versi
             worst = explained_pictures(store, predictor, _worst(detectors, own))
             sets.append({"name": name, "worst": worst, **_charts(own, theirs)})
         by_view = releasable(tables["test"]).sort("picture").group_by(view_index(pl.col("angle")).alias("view")).first()
-        template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-        page = template.from_string(Path(__file__).with_name("page.html").read_text("utf-8")).render(
+        page = render_page(
+            Path(__file__).with_name("page.html"),
             **standing,
             model=model,
             dataset=version.tags.get("carview.dataset"),
@@ -66,7 +65,7 @@ def build_report(detectors: Detectors, registry: Registry, model: Version, versi
             views=[view.replace("_", " ") for view in VIEWS],
             examples=explained_pictures(store, predictor, by_view.sort("view")),
         )
-        return Output({FILE: page.encode()}, standing)
+        return Output({FILE: page}, standing)
 
     screening = detectors.screening_fingerprint if others.summary["scores"] else "none"
     inputs: dict[str, Version | str] = {"model": model, "test": test, "others": others, "screening": screening}
@@ -104,5 +103,5 @@ def _worst(detectors: Detectors, predictions: pl.DataFrame) -> pl.DataFrame:
         # The demo's detector may not mask real photos, which costs the pictures and not the report.
         candidates, ranked = ranked.head(_WORST_CANDIDATES), ranked.clear().with_columns(flag=None, masks=None)
         with suppress(RendersOnlyError):
-            ranked = screen_photos(detectors, candidates, "Masking the report's pictures")
+            ranked = screen_photos(detectors, candidates, "Masking the report's pictures").pictures
     return releasable(ranked).unique("vehicle", keep="first", maintain_order=True).head(_WORST)

@@ -1,0 +1,1 @@
+"""Masked copies of photos and videos, outside any run."""

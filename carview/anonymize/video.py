@@ -1,0 +1,131 @@
+"""A masked copy of a video: one pass to find what must be masked, and one to mask, check and encode."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from PIL import Image
+
+from carview.anonymize.results import Anonymized, Blanked, count_labels
+from carview.detection.boxes import Box, Detection, main_vehicle
+from carview.detection.detectors import Detectors
+from carview.media.video import Frame, every_frame, is_render
+from carview.media.video_writer import writing_video
+from carview.parallel import batched
+from carview.privacy.check import checked_masks
+from carview.privacy.flags import NO_PLATE, STILL_FOUND, View, is_still_found, own_plates
+from carview.privacy.gate import MASK_COLOUR, masked
+from carview.privacy.masks import findings_in, shape_masks
+from carview.privacy.search import Search
+from carview.privacy.survey import survey
+from carview.privacy.zones import READABLE_VEHICLE_HEIGHT
+from carview.storage.inputs import local_file
+from carview.walkaround.vehicle_track import is_cut_off
+
+_FRAMES_PER_CHECK = 10
+# A car's box is under this many times as wide as high only from about 25° of its front or back.
+_END_ON = 1.6
+
+
+class _Sighting(NamedTuple):
+    frame: int
+    vehicle: Box | None
+    angle: float | None
+    is_end_on: bool
+
+
+def should_show_plate(vehicle: Box | None) -> bool:
+    return vehicle is not None and vehicle.height >= READABLE_VEHICLE_HEIGHT
+
+
+def anonymize_video(
+    detectors: Detectors,
+    source: Path,
+    output: Path,
+    predict_angle: Callable[[Image.Image, Box | None], float | None],
+    allow_missing_plate: bool,
+) -> Anonymized:
+    file, name, sightings, timestamps = local_file(source), str(source), list[_Sighting](), []
+    with file.open() as stream:
+        search = Search(detectors, is_render(stream, name))
+
+    def noting_timestamps(frames: Iterator[Frame]) -> Iterator[Frame]:
+        for frame in frames:
+            timestamps.append(frame.timestamp)
+            yield frame
+
+    def find_scene(number: int, frame: Frame) -> list[Detection]:
+        scene, size = search.scene(frame.picture), frame.picture.size
+        vehicle = main_vehicle(scene, size)
+        angle = predict_angle(frame.picture, vehicle) if search.settings.skew == "paper" else None
+        is_whole = vehicle is not None and should_show_plate(vehicle) and not is_cut_off(vehicle, size)
+        is_end_on = vehicle is not None and is_whole and vehicle.width < _END_ON * vehicle.height
+        sightings.append(_Sighting(number, vehicle, angle, is_end_on))
+        return scene
+
+    with file.open() as stream:
+        tracks = survey(noting_timestamps(every_frame(stream, name, "Finding plates")), name, search, find_scene)
+    # AVI stamps frames in the order in which they are stored.
+    timestamps.sort()
+    flags: list[str | None] = [None] * len(timestamps)
+    with file.open() as stream, writing_video(output) as write:
+        frames = enumerate(every_frame(stream, name, "Masking frames"))
+        for batch in batched(frames, _FRAMES_PER_CHECK):
+            if not (first := batch[0][0]):
+                blank = Image.new("RGB", batch[0][1].picture.size, MASK_COLOUR)
+                tick = float(batch[0][1].decoded.time_base or 0)
+                for start, end in () if allow_missing_plate else _plateless(sightings, tracks, search, blank):
+                    flags[start:end] = [NO_PLATE] * (end - start)
+            if None in flags[first : first + len(batch)] and not _mask(batch, tracks, sightings, search):
+                flags[first : first + len(batch)] = [flag or STILL_FOUND for flag in flags[first : first + len(batch)]]
+            for number, frame in batch:
+                write(blank if flags[number] else frame.picture, timestamps[number] - timestamps[0], frame.decoded)
+    seconds = (np.array(timestamps) - timestamps[0]) * tick
+    counts = count_labels(tracks.unique("track")["label"])
+    return Anonymized(name, str(output), *counts, None, len(flags), _runs(flags, seconds))
+
+
+def _mask(batch: list[tuple[int, Frame]], tracks: pl.DataFrame, sightings: list[_Sighting], search: Search) -> bool:
+    """Fills the frames' masks in. False if the check of the middle one finds something that they all may show."""
+    is_clean = True
+    for position, (number, frame) in enumerate(batch):
+        _, vehicle, angle, _ = sightings[bisect_right(sightings, number, key=itemgetter(0)) - 1]
+        findings = findings_in(tracks, number)
+        if position == len(batch) // 2:
+            masks = checked_masks(search, frame.picture, findings, vehicle, angle)
+            is_clean = not is_still_found(masks, search.settings.clear_confidence)
+        else:
+            masks = shape_masks(frame.picture, findings, search.settings, vehicle, angle)
+        masked(frame.picture, masks)
+    return is_clean
+
+
+def _plateless(
+    sightings: list[_Sighting], tracks: pl.DataFrame, search: Search, blank: Image.Image
+) -> Iterator[tuple[int, int]]:
+    """Each slice of the frames in which a vehicle shows no plate, and at some time its whole front or back."""
+
+    def lacks_plate(position: int) -> bool:
+        frame, vehicle, _, _ = sightings[position]
+        masks = shape_masks(blank, findings_in(tracks, frame), search.settings)
+        return vehicle is not None and not own_plates(View(vehicle, None, masks), search.settings.clear_confidence)
+
+    bounds = [-1, *(each.frame for each in sightings), sightings[-1].frame + 1]
+    for is_lacking, group in groupby(range(len(sightings)), lacks_plate):
+        run = list(group)
+        if is_lacking and any(sightings[position].is_end_on for position in run):
+            yield bounds[run[0]] + 1, bounds[run[-1] + 2]
+
+
+def _runs(flags: list[str | None], seconds: np.ndarray) -> list[Blanked]:
+    runs = []
+    for flag, group in groupby(range(len(flags)), flags.__getitem__):
+        if flag:
+            first, last = (numbers := list(group))[0], numbers[-1]
+            runs.append(Blanked(first, last, round(float(seconds[first]), 3), round(float(seconds[last]), 3), flag))
+    return runs

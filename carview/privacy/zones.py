@@ -1,0 +1,37 @@
+"""Parts of people and vehicles that are masked for what they may hold."""
+
+import numpy as np
+
+from carview.detection.boxes import Box, Detection, main_vehicle, sure_vehicles
+
+# A vehicle this many pixels high has a plate of about 8 px, from which it begins to be readable.
+READABLE_VEHICLE_HEIGHT = 90
+# Detectors often start a person's box below the crown.
+_HAIR = 0.06
+# Enough for a track to reach the next look, and not much further.
+_BUMPER_SCORE = 0.15
+
+
+def heads(scene: list[Detection]) -> list[Detection]:
+    """The top of a whole figure, and all of a squat box: that may be a portrait, or someone who bends or lies."""
+    found = []
+    for _, score, box in (each for each in scene if each.label == "person"):
+        share = float(np.interp(box.height / box.width, [1.4, 2.4], [1, 0.27]))
+        found.append(Detection("head", score, box.grown(0, _HAIR, 0, share - 1)))
+    return found
+
+
+def bumpers(scene: list[Detection], size: tuple[int, int]) -> list[Detection]:
+    """The lower half of each near vehicle but the main one, or its two ends if it is seen from the side."""
+    main, zones = main_vehicle(scene, size), []
+    for _, _, box in sure_vehicles(scene):
+        # A detector may also report the main vehicle's cab or front half.
+        if box.height < READABLE_VEHICLE_HEIGHT or (main and _is_large_part(box, main)):
+            continue
+        band = box.grown(0, -0.42, 0, -0.05)
+        zones += [band] if box.width < 2 * box.height else [band.grown(0, 0, -0.7, 0), band.grown(-0.7, 0, 0, 0)]
+    return [Detection("bumper", _BUMPER_SCORE, zone) for zone in zones]
+
+
+def _is_large_part(box: Box, whole: Box) -> bool:
+    return box.intersection(whole).area > 0.8 * box.area and box.area > 0.25 * whole.area
