@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import polars as pl
@@ -11,8 +12,6 @@ from PIL import Image
 
 from carview.detection.boxes import CORNERS, Box
 from carview.detection.detectors import Detector
-from carview.media.video import every_frame
-from carview.media.video_writer import writing_video
 from carview.privacy.gate import masked
 from carview.privacy.masks import Mask
 from carview.render_marks import RENDER_COMMENT
@@ -35,14 +34,19 @@ def filmed(scratch: Path, seed: int, size: tuple[int, int], seconds: int, rate: 
 
 
 def edit_video(source: Path, target: Path, edit: Callable[[int, Image.Image], None], repeats: int = 1) -> None:
-    with writing_video(target, RENDER_COMMENT) as write:
-        clock = 0
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(target, "w") as copy:
+        copy.metadata["comment"] = RENDER_COMMENT
         for _ in range(repeats):
-            with source.open("rb") as stream:
-                for number, frame in enumerate(every_frame(stream, source.name, "")):
-                    edit(number, frame.picture)
-                    write(frame.picture, clock, frame.decoded)
-                    clock += frame.decoded.duration
+            with av.open(source) as original:
+                if not copy.streams:
+                    played = original.streams.video[0]
+                    stream = copy.add_stream("libx264", played.average_rate, {"crf": "20", "preset": "veryfast"})
+                    stream.width, stream.height = played.width, played.height
+                for number, frame in enumerate(original.decode(video=0)):
+                    edit(number, picture := Image.fromarray(frame.to_ndarray(format="rgb24")))
+                    copy.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")))
+        copy.mux(stream.encode())
 
 
 def covered_by(masks: Iterable[Mask], size: tuple[int, int]) -> np.ndarray:

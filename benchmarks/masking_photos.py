@@ -37,7 +37,7 @@ _OWN_TAGS = {"major_brand", "minor_version", "compatible_brands", "encoder", "la
 
 
 def masks_of(search: Search, picture: Image.Image) -> list[Mask]:
-    return checked_masks(search, picture, findings_of(search.thorough(picture, search.scene(picture))), None, None)
+    return checked_masks(search, picture, findings_of(search.photo(picture, search.scene(picture))), None, None)
 
 
 def plates(search: Search, folder: Path) -> None:
@@ -80,7 +80,7 @@ def tags_of(path: Path) -> set[str]:
             return {str(key) for key in photo.info if not str(key).startswith("jfif")} | located
     with av.open(path, metadata_errors="ignore") as container:
         keys = {key for each in (container, *container.streams) for key in each.metadata} - _OWN_TAGS
-        return keys | {f"{stream.type} track" for stream in container.streams[1:]}
+        return keys | {f"{stream.type} track" for stream in list(container.streams)[1:]}
 
 
 def tags(detectors: Detectors, folder: Path, out: Path) -> None:

@@ -45,8 +45,10 @@ def is_stamped(picture: Image.Image) -> bool:
 
 
 def blinded(look: Callable[..., list[Detection]]) -> Callable[..., list[Detection]]:
-    def without_plates(search: Search, picture: Image.Image, *more: Any) -> list[Detection]:
-        return [each for each in look(search, picture, *more) if each.label != "plate" or not is_stamped(picture)]
+    def without_plates(search: Search, picture: Image.Image, *more: Any, **options: Any) -> list[Detection]:
+        return [
+            each for each in look(search, picture, *more, **options) if each.label != "plate" or not is_stamped(picture)
+        ]
 
     return without_plates
 

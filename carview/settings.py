@@ -75,11 +75,11 @@ class PrivacySettings(Section):
     clear_confidence: float = Field(0.25, gt=0, le=1)
     """A plate must score this much to show that the main vehicle's plate was found, or to hold a masked picture."""
     padding: float = Field(0.1, ge=0, le=1)
-    """Each side of a mask moves out by this share of the box's width or height."""
+    """Each side of a mask moves out by this share of the plate's or face's shorter side."""
     detail: int = Field(1280, ge=640, le=4096)
     """Large pictures are searched for plates again at up to this many pixels. More finds smaller plates, slowly."""
     mask_bumpers: bool = True
-    """Whether the other vehicles near the camera have the band masked in which a plate can sit. Their plates are
+    """Whether a video's other near vehicles have the band masked in which a plate can sit. Their plates are
     often too small, slanted or hidden for the detector."""
     skew: Literal["safe", "paper", "none"] = "safe"
     """safe trims a mask's corners to the slant that the plate is seen to have. paper trims by the car's angle, which

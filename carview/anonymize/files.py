@@ -70,7 +70,7 @@ class Anonymizer:
         scene, settings = search.scene(picture), search.settings
         vehicle = main_vehicle(scene, picture.size)
         angle = self._angle(picture, vehicle) if settings.skew == "paper" else None
-        masks = checked_masks(search, picture, findings_of(search.thorough(picture, scene)), vehicle, angle)
+        masks = checked_masks(search, picture, findings_of(search.photo(picture, scene)), vehicle, angle)
         excused = {NO_VEHICLE, NO_PLATE} if self.allow_missing_plate or not should_show_plate(vehicle) else set()
         flags = [
             flag for flag in flags_of(View(vehicle, angle, masks), settings.clear_confidence) if flag not in excused

@@ -19,15 +19,15 @@ from carview.media.video_writer import writing_video
 from carview.parallel import batched
 from carview.privacy.check import checked_masks
 from carview.privacy.flags import NO_PLATE, STILL_FOUND, View, is_still_found, own_plates
-from carview.privacy.gate import MASK_COLOUR, masked
-from carview.privacy.masks import findings_in, shape_masks
+from carview.privacy.gate import blank_planes, mask_planes
+from carview.privacy.masks import Mask, findings_in, shape_masks
 from carview.privacy.search import Search
 from carview.privacy.survey import survey
 from carview.privacy.zones import READABLE_VEHICLE_HEIGHT
 from carview.storage.inputs import local_file
 from carview.walkaround.vehicle_track import is_cut_off
 
-_FRAMES_PER_CHECK = 10
+_FRAMES_PER_CHECK = 15
 # A car's box is under this many times as wide as high only from about 25° of its front or back.
 _END_ON = 1.6
 
@@ -73,46 +73,44 @@ def anonymize_video(
     # AVI stamps frames in the order in which they are stored.
     timestamps.sort()
     flags: list[str | None] = [None] * len(timestamps)
+    for start, end in () if allow_missing_plate else _plateless(sightings, tracks, search):
+        flags[start:end] = [NO_PLATE] * (end - start)
     with file.open() as stream, writing_video(output) as write:
-        frames = enumerate(every_frame(stream, name, "Masking frames"))
-        for batch in batched(frames, _FRAMES_PER_CHECK):
-            if not (first := batch[0][0]):
-                blank = Image.new("RGB", batch[0][1].picture.size, MASK_COLOUR)
-                tick = float(batch[0][1].decoded.time_base or 0)
-                for start, end in () if allow_missing_plate else _plateless(sightings, tracks, search, blank):
-                    flags[start:end] = [NO_PLATE] * (end - start)
-            if None in flags[first : first + len(batch)] and not _mask(batch, tracks, sightings, search):
-                flags[first : first + len(batch)] = [flag or STILL_FOUND for flag in flags[first : first + len(batch)]]
+        for batch in batched(enumerate(every_frame(stream, name, "Masking frames")), _FRAMES_PER_CHECK):
+            shown = [(number, frame) for number, frame in batch if not flags[number]]
+            left = _check(*shown[len(shown) // 2], tracks, sightings, search) if shown else []
             for number, frame in batch:
-                write(blank if flags[number] else frame.picture, timestamps[number] - timestamps[0], frame.decoded)
-    seconds = (np.array(timestamps) - timestamps[0]) * tick
+                if not flags[number] and is_still_found(left, search.settings.clear_confidence):
+                    flags[number] = STILL_FOUND
+                planes, (_, vehicle, angle, _) = frame.planes(), _latest(sightings, number)
+                if flags[number]:
+                    blank_planes(planes)
+                else:
+                    masks = shape_masks(planes[0], findings_in(tracks, number), search.settings, vehicle, angle)
+                    mask_planes(planes, masks + left)
+                write(planes, timestamps[number] - timestamps[0], frame.decoded)
+    seconds = (np.array(timestamps) - timestamps[0]) * float(frame.decoded.time_base or 0)
     counts = count_labels(tracks.unique("track")["label"])
     return Anonymized(name, str(output), *counts, None, len(flags), _runs(flags, seconds))
 
 
-def _mask(batch: list[tuple[int, Frame]], tracks: pl.DataFrame, sightings: list[_Sighting], search: Search) -> bool:
-    """Fills the frames' masks in. False if the check of the middle one finds something that they all may show."""
-    is_clean = True
-    for position, (number, frame) in enumerate(batch):
-        _, vehicle, angle, _ = sightings[bisect_right(sightings, number, key=itemgetter(0)) - 1]
-        findings = findings_in(tracks, number)
-        if position == len(batch) // 2:
-            masks = checked_masks(search, frame.picture, findings, vehicle, angle)
-            is_clean = not is_still_found(masks, search.settings.clear_confidence)
-        else:
-            masks = shape_masks(frame.picture, findings, search.settings, vehicle, angle)
-        masked(frame.picture, masks)
-    return is_clean
+def _check(number: int, frame: Frame, tracks: pl.DataFrame, sightings: list[_Sighting], search: Search) -> list[Mask]:
+    """What the detector still finds in this frame, which the frames round it may show too."""
+    _, vehicle, angle, _ = _latest(sightings, number)
+    masks = checked_masks(search, frame.picture, findings_in(tracks, number), vehicle, angle)
+    return [mask for mask in masks if mask.origin == "checked"]
 
 
-def _plateless(
-    sightings: list[_Sighting], tracks: pl.DataFrame, search: Search, blank: Image.Image
-) -> Iterator[tuple[int, int]]:
+def _latest(sightings: list[_Sighting], number: int) -> _Sighting:
+    return sightings[bisect_right(sightings, number, key=itemgetter(0)) - 1]
+
+
+def _plateless(sightings: list[_Sighting], tracks: pl.DataFrame, search: Search) -> Iterator[tuple[int, int]]:
     """Each slice of the frames in which a vehicle shows no plate, and at some time its whole front or back."""
 
     def lacks_plate(position: int) -> bool:
         frame, vehicle, _, _ = sightings[position]
-        masks = shape_masks(blank, findings_in(tracks, frame), search.settings)
+        masks = [Mask(label, score, origin, box, box) for label, score, box, origin, _ in findings_in(tracks, frame)]
         return vehicle is not None and not own_plates(View(vehicle, None, masks), search.settings.clear_confidence)
 
     bounds = [-1, *(each.frame for each in sightings), sightings[-1].frame + 1]

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import polars as pl
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 from av.video.stream import VideoStream
 from PIL import Image
 
@@ -55,6 +55,13 @@ class Frame:
     def picture(self) -> Image.Image:
         """Upright."""
         return _upright(self.decoded, self.decoded.to_ndarray(format="rgb24", width=self.width))
+
+    def planes(self) -> list[Image.Image]:
+        """Upright Y, U and V, which spares a copy of a video two conversions. An odd side gains a pixel."""
+        size = (side + side % 2 for side in (self.width, self.decoded.height))
+        frame = self.scaler.reformat(self.decoded, *size, "yuv420p", dst_color_range=ColorRange.MPEG)
+        rows = (np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width] for plane in frame.planes)
+        return [_upright(self.decoded, pixels) for pixels in rows]
 
     @property
     def longer_side(self) -> int:

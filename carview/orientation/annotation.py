@@ -92,7 +92,7 @@ class Annotator:
     def _mask(self, picture: Image.Image, scene: list[Detection]) -> tuple[Image.Image, str | None]:
         search, main = Search(self.detectors), main_vehicle(scene, picture.size)
         angle = self.predictor.sure_angle(picture, main) if main else None
-        masks = checked_masks(search, picture, findings_of(search.thorough(picture, scene)), main, angle)
+        masks = checked_masks(search, picture, findings_of(search.photo(picture, scene)), main, angle)
         flags = flags_of(View(main, angle, masks), search.settings.clear_confidence)
         return masked(picture, masks), next(iter(flags), None)
 

@@ -1,5 +1,6 @@
 """What a frame shows that the one before it did not, once motion is allowed for."""
 
+from collections import deque
 from typing import NamedTuple
 
 import cv2
@@ -14,6 +15,8 @@ _SPOT = 9, 3
 _LEAST_GREY_LEVELS = 24
 _LEAST_WEIGHT = 16 * _LEAST_GREY_LEVELS**2
 _MOST_SPOTS = 3
+_REMEMBERED_FRAMES = 30
+_JOINED = np.ones((7, 7), np.uint8)
 _RESTLESS_REACH = np.ones((9, 15), np.uint8)
 # The flow needs a few pyramid levels.
 _SMALLEST_SIDE = 32
@@ -36,6 +39,7 @@ class ChangeFinder:
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._before: np.ndarray | None = None
         self._restless: np.ndarray | None = None
+        self._heaviest = deque([0.0] * _REMEMBERED_FRAMES, _REMEMBERED_FRAMES)
 
     def compare(self, grey: np.ndarray) -> Change:
         """With the frame that was last given."""
@@ -58,11 +62,14 @@ class ChangeFinder:
         share = np.count_nonzero(is_new) / is_new.size
         # Leaves, railings and the picture's edges defeat the flow in every frame, and would use up every look.
         restless, self._restless = self._restless, cv2.dilate(is_new, _RESTLESS_REACH)
-        count, parts, bounds, _ = cv2.connectedComponentsWithStats(is_new)
+        count, parts, bounds, _ = cv2.connectedComponentsWithStats(cv2.morphologyEx(is_new, cv2.MORPH_CLOSE, _JOINED))
         at = np.flatnonzero(is_new.view(bool))
         fresh = excess.flat[at] * (1 if restless is None else 1 - restless.flat[at])
         weights = np.bincount(parts.flat[at], np.square(fresh, dtype=float), count)
-        heaviest = [part for part in np.argsort(-weights)[:_MOST_SPOTS] if weights[part] >= _LEAST_WEIGHT]
+        # In busy footage a spot must also outweigh what nearly every frame has anyway.
+        least = max(_LEAST_WEIGHT, np.quantile(self._heaviest, 0.3))
+        self._heaviest.append(weights.max())
+        heaviest = [part for part in np.argsort(-weights)[:_MOST_SPOTS] if weights[part] >= least]
         spots = [Box(x, y, x + width, y + height) for x, y, width, height, _ in bounds[heaviest].tolist()]
         parallax = float(np.hypot(*np.diff(np.quantile(flow[::8, ::8], [0.1, 0.9], axis=(0, 1)), axis=0)[0]))
         return Change(share, parallax / max(now.shape), [spot.scaled(1 / scale) for spot in spots])

@@ -8,8 +8,8 @@ from carview.privacy.gate import MASK_COLOUR, masked
 from carview.privacy.masks import Finding, Mask, findings_of, shape_masks
 from carview.privacy.search import Search
 
-# Detectors take a grey patch on a bumper for a plate, and draw their box a little wider than it.
-_MOSTLY_MASKED = 0.6
+_MIDDLE = -0.1, -0.3, -0.1, -0.3
+_MOSTLY_MASKED = 0.85
 
 
 def checked_masks(
@@ -18,9 +18,11 @@ def checked_masks(
     """The masks for `findings`, and one with the origin `checked` for each thing that shows in spite of them."""
     masks = shape_masks(picture, findings, search.settings, vehicle, angle)
     result = masked(picture.copy(), masks)
-    left = [each for each in search.glance(result) if _masked_share(result, each.box) < _MOSTLY_MASKED]
+    left = [each for each in search.glance(result) if not _is_patch(result, each.box)]
     return masks + shape_masks(picture, findings_of(left, "checked"), search.settings)
 
 
-def _masked_share(picture: Image.Image, box: Box) -> float:
-    return float((np.asarray(picture.crop(box.whole_pixels())) == MASK_COLOUR).all(2).mean())
+def _is_patch(result: Image.Image, box: Box) -> bool:
+    """Detectors take a grey patch on a bumper for a plate, and box its dark surround too."""
+    middle = np.asarray(result.crop(box.grown(*_MIDDLE).whole_pixels()))
+    return bool((middle == MASK_COLOUR).all(2).mean() >= _MOSTLY_MASKED)

@@ -99,7 +99,7 @@ class Follower:
         reach = max(_NEAR, reach // self._shrink)
         window = self._cut(grey, self._centre + self.velocity, self._size + 2 * reach)
         likeness = cv2.matchTemplate(window, self._patch, cv2.TM_CCOEFF_NORMED)
-        costs = _STRAY_COST * np.linspace(-1, 1, 2 * reach + 1, dtype=np.float32) ** 2
+        costs = _STRAY_COST * (np.arange(-reach, reach + 1, dtype=np.float32) / reach) ** 2
         row, column = np.unravel_index((likeness - costs - costs[:, None]).argmax(), likeness.shape)
         return (np.array([column, row]) - reach) * self._shrink, float(likeness[row, column])
 

@@ -16,6 +16,7 @@ from carview.storage.store import Store
 Result = TypeVar("Result")
 
 MASK_COLOUR = (114, 114, 114)
+_MASK_LEVELS = (114, 128, 128)
 
 
 def releasable(pictures: pl.DataFrame) -> pl.DataFrame:
@@ -47,7 +48,22 @@ def release(
 def masked(picture: Image.Image, masks: Iterable[Mask]) -> Image.Image:
     """`picture` itself, as pixels alone and with every mask filled. The caller must set a flagged one apart."""
     picture.info.clear()
+    _fill(picture, masks, MASK_COLOUR)
+    return picture
+
+
+def mask_planes(planes: list[Image.Image], masks: list[Mask]) -> None:
+    """As `masked`, for a video frame's Y, U and V."""
+    for plane, level in zip(planes, _MASK_LEVELS, strict=True):
+        _fill(plane, masks, level, planes[0].width // plane.width)
+
+
+def blank_planes(planes: list[Image.Image]) -> None:
+    for plane, level in zip(planes, _MASK_LEVELS, strict=True):
+        plane.paste(level, (0, 0, *plane.size))
+
+
+def _fill(picture: Image.Image, masks: Iterable[Mask], colour: int | tuple[int, ...], shrink: int = 1) -> None:
     draw = ImageDraw.Draw(picture)
     for mask in masks:
-        draw.polygon(mask.outline, MASK_COLOUR)
-    return picture
+        draw.polygon([(x // shrink, y // shrink) for x, y in mask.outline], colour)

@@ -8,11 +8,14 @@ import polars as pl
 from PIL import Image
 
 from carview.detection.boxes import BOX_COLUMNS, CORNERS, Box, Detection
+from carview.detection.class_names import PLATE_CLASSES
 from carview.privacy.skew import papers_rise, seen_rise
 from carview.settings import PrivacySettings
 
 # Of the picture's longer side. A small plate's box is off by more than a share of its own size.
 _LEAST_MARGIN = 0.0025
+_WIDENING = 0.07
+_LITTLE_SLACK = 0.1
 Origin = Literal["detected", "carried", "checked", "drawn"]
 _KIND = {"label": pl.String, "score": pl.Float64, "origin": pl.String}
 MASKS = pl.List(pl.Struct({**_KIND, "found": pl.List(pl.Float64), **BOX_COLUMNS, "rise": pl.Float64}))
@@ -78,13 +81,15 @@ def shape_masks(
     """Padded and skewed. The main `vehicle` and its `angle` count only for the paper's skew."""
     masks, least = [], _LEAST_MARGIN * max(picture.size)
     for label, score, box, origin, slack in findings:
-        margins = (slack + max(settings.padding * side, least) for side in (box.width, box.height))
-        padded = box.widened(*margins)
+        # Heads and bumpers are drawn wide to begin with.
+        margin = slack + max(least, settings.padding * min(box.width, box.height) * (label in PLATE_CLASSES))
+        # A plate that turns towards the camera grows wider than where it was last seen.
+        padded = box.widened(margin + _WIDENING * box.width * (origin == "carried"), margin)
         rise = 0.0
         if label == "plate" and origin in ("detected", "carried") and settings.skew != "none":
             if settings.skew == "paper" and angle is not None and vehicle and vehicle.holds(*box.centre):
                 rise = papers_rise(box, angle, settings.skew_fraction)
-            elif not slack:
+            elif slack <= _LITTLE_SLACK * box.height and score >= settings.clear_confidence:
                 rise = seen_rise(picture, box)
         if padded.clipped(picture.size).area:
             masks.append(Mask(label, score, origin, box.rounded(), padded.rounded(), round(rise, 1)))

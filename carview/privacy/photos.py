@@ -34,7 +34,7 @@ def _screen(search: Search, row: dict[str, Any], find_scene: CachedDetect, mask:
         return decode_photo(workspace.store.read_picture(content), content)
 
     def load() -> tuple[Image.Image, list[Finding]]:
-        return picture(), findings_of(search.thorough(picture(), scene)) + drawn
+        return picture(), findings_of(search.photo(picture(), scene)) + drawn
 
     scene = find_scene(content, picture)
     drawn = findings_of((each.drawn for each in workspace.reviews.standing(content) if each.drawn), "drawn")

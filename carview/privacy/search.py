@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from carview.detection.boxes import Box, Detection, distinct
+from carview.detection.boxes import Box, Detection, distinct, main_vehicle
 from carview.detection.detectors import USUAL_SIDE, Detectors
-from carview.privacy.zones import bumpers, heads
+from carview.privacy.zones import heads
 from carview.settings import PrivacySettings
 
 # A vehicle is enlarged to the usual side, but no more than this many times.
@@ -20,7 +20,9 @@ _WORTHWHILE_GAIN = 1.25
 # The height, as a share of the picture's longer side, from which the usual look sees a plate well.
 _LARGE = 0.05
 _SAME_THING = 0.5
-_TILE = 256, 96
+_PLAINLY = 0.5
+_OTHER_SIDES = 320, 480, 960
+_TILE = 288, 128
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,43 @@ class Search:
         return self._look(picture, USUAL_SIDE)
 
     def peek(self, picture: Image.Image, spots: list[Box]) -> list[Detection]:
-        """One quick look at a few small places, stacked into a picture of their own."""
+        """A quick look at a few places. One that is large enough to be a vehicle is looked at as one."""
+        large = [spot for spot in spots if min(spot.width, spot.height) > _LARGE * max(picture.size)]
+        found = [each for spot in large for each in self._closer(picture, spot, 0)]
+        return found + self._stacked(picture, [spot for spot in spots if spot not in large])
+
+    def thorough(self, picture: Image.Image, scene: list[Detection], *, in_detail: bool = True) -> list[Detection]:
+        """The whole picture at two sizes, each vehicle that is small in those on its own, and every person's head."""
+        found, finest = self.glance(picture), self.detectors.plate.side_for(picture.size) if in_detail else USUAL_SIDE
+        if finest > _WORTHWHILE_GAIN * USUAL_SIDE:
+            found += _small(self._look(picture, finest), Box(0, 0, *picture.size), picture.size)
+        for vehicle in distinct([each for each in scene if each.label != "person"]):
+            found += self._closer(picture, vehicle.box, max(finest, USUAL_SIDE) / max(picture.size))
+        found = merged(found)
+        return found + heads(scene, found)
+
+    def photo(self, picture: Image.Image, scene: list[Detection]) -> list[Detection]:
+        """As `thorough`. A photo has no other frame to go by, so one without a plain plate is tried at more sizes."""
+        found = self.thorough(picture, scene)
+        vehicle = main_vehicle(scene, picture.size) or Box(0, 0, *picture.size)
+        if any(label == "plate" and score >= _PLAINLY and vehicle.holds(*box.centre) for label, score, box in found):
+            return found
+        return merged(found + [each for side in _OTHER_SIDES for each in self._look(picture, side)])
+
+    def _closer(self, picture: Image.Image, vehicle: Box, scale: float) -> list[Detection]:
+        """A look at it alone, unless the `scale` at which it has been seen is nearly as large."""
+        corners = vehicle.grown(*[_CROP_MARGIN] * 4).clipped(picture.size).whole_pixels()
+        region = Box(*corners)
+        length = max(region.width, region.height)
+        side = round(min(_MOST_ENLARGED * length, USUAL_SIDE))
+        if length < _SMALLEST_VEHICLE or side <= _WORTHWHILE_GAIN * scale * length:
+            return []
+        return _small(self._look(picture.crop(corners), side), region, picture.size)
+
+    def _stacked(self, picture: Image.Image, spots: list[Box]) -> list[Detection]:
+        """One look for them all, as tiles of a picture of their own."""
+        if not spots:
+            return []
         width, height = _TILE
         windows = [_window(spot, picture.size) for spot in spots]
         stack = Image.new("RGB", (width, height * len(windows)))
@@ -56,22 +94,6 @@ class Search:
                 found += _small([each._replace(box=box)], window, picture.size)
         return found
 
-    def thorough(self, picture: Image.Image, scene: list[Detection]) -> list[Detection]:
-        """The whole picture at two sizes, each vehicle that is small in those on its own, and the zones."""
-        found, finest = self.glance(picture), self.detectors.plate.side_for(picture.size)
-        if finest > _WORTHWHILE_GAIN * USUAL_SIDE:
-            found += _small(self._look(picture, finest), Box(0, 0, *picture.size), picture.size)
-        scale = finest / max(picture.size)
-        for vehicle in distinct([each for each in scene if each.label != "person"]):
-            corners = vehicle.box.grown(*[_CROP_MARGIN] * 4).clipped(picture.size).whole_pixels()
-            region = Box(*corners)
-            length = max(region.width, region.height)
-            side = round(min(_MOST_ENLARGED * length, USUAL_SIDE))
-            if length >= _SMALLEST_VEHICLE and side > _WORTHWHILE_GAIN * scale * length:
-                found += _small(self._look(picture.crop(corners), side), region, picture.size)
-        zones = bumpers(scene, picture.size) if self.settings.mask_bumpers else []
-        return merged(found + heads(scene) + zones)
-
     def _look(self, picture: Image.Image, side: int) -> list[Detection]:
         return self.detectors.plate.look(picture, side, is_render=self.is_render)
 
@@ -84,12 +106,12 @@ def face_notices(labels: Iterable[str]) -> list[str]:
 
 
 def merged(found: list[Detection]) -> list[Detection]:
-    """Each thing once, at its best score and in a box that holds all of its boxes."""
+    """Each thing once, at its best score and in a box that holds all of its likelier boxes."""
     kept: list[tuple[Detection, Box]] = []
     for detection in sorted(found, key=lambda each: -each.score):
         for position, (best, hull) in enumerate(kept):
             if best.label == detection.label and best.box.overlap(detection.box) >= _SAME_THING:
-                kept[position] = best, hull.hull(detection.box)
+                kept[position] = best, hull.hull(detection.box) if detection.score >= best.score / 2 else hull
                 break
         else:
             kept.append((detection, detection.box))
@@ -97,8 +119,8 @@ def merged(found: list[Detection]) -> list[Detection]:
 
 
 def _window(spot: Box, size: tuple[int, int]) -> Box:
-    """Round the spot, in a tile's shape, and no larger in the stack than in a 1080p frame."""
-    scale = max(max(size) / 1920, 1.5 * spot.width / _TILE[0], 1.5 * spot.height / _TILE[1], 0.5)
+    """Round the spot, in a tile's shape, and close: without a car round it, a plate is found only if it is large."""
+    scale = max(max(size) / 4800, 1.3 * spot.width / _TILE[0], 1.3 * spot.height / _TILE[1], 0.4)
     return Box(*Box(*spot.centre, *spot.centre).widened(scale * _TILE[0] / 2, scale * _TILE[1] / 2).whole_pixels())
 
 

@@ -11,6 +11,9 @@ from carview.detection.boxes import Box
 _WIDTH, _HEIGHT = 96, 48
 _SMALLEST_HEIGHT = 14
 _RISES = np.linspace(-0.75, 0.75, 37)
+# For each slant and pixel, its row once that slant is taken out, numbered on from one slant to the next.
+_SLANT, _Y, _X = np.ogrid[: len(_RISES), :_HEIGHT, :_WIDTH]
+_ROWS = np.round(_Y + _HEIGHT * (2 * _SLANT + 0.5 + _RISES[_SLANT] * (_X / _WIDTH - 0.5))).astype(int).ravel()
 # How much better a slant must line up the plate's edges than level does, and than any other slant.
 _OVER_LEVEL, _OVER_OTHERS = 1.3, 1.15
 # Perspective makes one edge flatter than the other.
@@ -23,7 +26,9 @@ def seen_rise(picture: Image.Image, box: Box) -> float:
         return 0
     grey = np.asarray(picture.resize((_WIDTH, _HEIGHT), Image.Resampling.BILINEAR, box).convert("L"), np.float32)
     edges = cv2.Sobel(cv2.GaussianBlur(grey, (0, 0), 0.8), cv2.CV_32F, 0, 1)
-    alignment = np.array([_alignment(edges, rise) for rise in _RISES])
+    # Highest for the slant along which straight edges fall into single rows.
+    rows = np.bincount(_ROWS, np.tile(edges.ravel(), len(_RISES)), len(_RISES) * 2 * _HEIGHT)
+    alignment = np.square(rows).reshape(len(_RISES), -1).sum(1)
     best = alignment.argmax()
     others = alignment[np.abs(_RISES - _RISES[best]) > 0.2].max()
     is_clear = alignment[best] > max(_OVER_LEVEL * alignment[len(_RISES) // 2], _OVER_OTHERS * others)
@@ -34,10 +39,3 @@ def papers_rise(box: Box, angle: float, fraction: float) -> float:
     """Equation 1 of the paper, with a share of the height for its constant."""
     offset = fraction * box.height * abs(math.sin(math.radians(angle)))
     return offset if angle % 180 < 90 else -offset
-
-
-def _alignment(edges: np.ndarray, rise: float) -> float:
-    """Highest when straight edges fall into single rows once the slant is taken out."""
-    slope = rise * _HEIGHT / _WIDTH
-    shear = np.array([[1, 0, 0], [slope, 1, (_HEIGHT - slope * _WIDTH) / 2]])
-    return float(np.square(cv2.warpAffine(edges, shear, (_WIDTH, 2 * _HEIGHT)).sum(1)).sum())

@@ -12,11 +12,12 @@ from carview.media.video import Frame
 from carview.privacy.change import Change, ChangeFinder
 from carview.privacy.search import Search, merged
 from carview.privacy.tracker import Moment, Tracker
+from carview.privacy.zones import bumpers
 
 _TRACKING_SIDE = 960
 # The most frames and seconds from one look to the next. Times fall just short, so that rounding costs no frame.
 _THOROUGH_EVERY = 15, 0.49
-_GLANCE_EVERY = 3, 0.099
+_GLANCE_EVERY = 5, 0.12
 # After a cut or a jolt, tracking has nothing to go by.
 _NEW_VIEW = 0.04
 
@@ -26,6 +27,7 @@ def survey(
 ) -> pl.DataFrame:
     """`TRACKS` for every frame. `find_scene` is asked, by frame number, for the first, the last and some between."""
     tracker, thorough, glanced = Tracker(search.settings.clear_confidence), (0, 0.0), (0, 0.0)
+    in_detail = False
 
     def is_due(last: tuple[int, float], every: tuple[int, float]) -> bool:
         return now.frame - last[0] >= every[0] or now.time - last[1] >= every[1]
@@ -34,8 +36,12 @@ def survey(
         assert step is not None
         frame, now, change, scale = step
         found = []
-        if change.share >= _NEW_VIEW or following is None or is_due(thorough, _THOROUGH_EVERY):
-            found = search.thorough(frame.picture, find_scene(now.frame, frame))
+        is_new_view = change.share >= _NEW_VIEW or following is None
+        if is_new_view or is_due(thorough, _THOROUGH_EVERY):
+            # The look at the whole picture in detail costs as much as all the others, so it comes every other time.
+            in_detail = is_new_view or not in_detail
+            found = search.thorough(frame.picture, scene := find_scene(now.frame, frame), in_detail=in_detail)
+            found += bumpers(scene, frame.picture.size) if search.settings.mask_bumpers else []
             thorough = glanced = now.frame, now.time
         else:
             if is_due(glanced, _GLANCE_EVERY):

@@ -3,6 +3,7 @@
 import math
 from array import array
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ TRACKS = pl.Schema(
 )
 
 _KEPT_FRAMES = 200
-_SAME_TRACK, _SAME_PLACE = 0.2, 0.5
+_SAME_TRACK, _SAME_PLACE, _SPOT_ON = 0.2, 0.5, 0.7
 _LITTLE_WEAR = 0.3
 # About 40° of a walk round a car. By then a plate that was last seen at a slant has gone behind the bumper, which
 # the follower would cling to for much longer.
@@ -110,8 +111,10 @@ class Tracker:
         # A weak box may hold only part of the plate, so a stronger lead goes on beside it.
         ended = [lead for shared, lead in near if shared >= _SAME_PLACE and score >= min(self._sure_score, lead.score)]
         self._leads = [lead for lead in self._leads if not any(lead is other for other in ended)]
-        self._note(now.frame, track, box, np.nan, 0)
-        if not any(lead.follower.wear <= _LITTLE_WEAR and lead.follower.box.overlap(box) > 0.7 for lead in ended):
+        fresh = (lead.follower.box for lead in ended if lead.follower.wear <= _LITTLE_WEAR)
+        confirming = [led for led in fresh if led.overlap(box) > _SPOT_ON]
+        self._note(now.frame, track, reduce(Box.hull, confirming, box), np.nan, 0)
+        if not confirming:
             self._follow_back(_Lead(track, Follower(now.grey, box, -velocity), now, score))
         return _Lead(track, Follower(now.grey, box, velocity), now, score)
 

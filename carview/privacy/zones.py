@@ -8,17 +8,27 @@ from carview.detection.boxes import Box, Detection, main_vehicle, sure_vehicles
 READABLE_VEHICLE_HEIGHT = 90
 # Detectors often start a person's box below the crown.
 _HAIR = 0.06
+_SURE = 0.5
 # Enough for a track to reach the next look, and not much further.
 _BUMPER_SCORE = 0.15
 
 
-def heads(scene: list[Detection]) -> list[Detection]:
-    """The top of a whole figure, and all of a squat box: that may be a portrait, or someone who bends or lies."""
-    found = []
-    for _, score, box in (each for each in scene if each.label == "person"):
+def heads(scene: list[Detection], found: list[Detection]) -> list[Detection]:
+    """The top of a whole figure. A squat box may be a portrait, so that is all of it, unless a face is found in it."""
+    people = sorted((each for each in scene if each.label == "person"), key=lambda each: each.box.area)
+    faces = [each.box for each in found if each.label == "face" and each.score >= _SURE]
+    zones = []
+    for _, score, box in people:
+        # A weak box round several people, each of whom has a box too.
+        if score < _SURE and sum(each.score >= _SURE and _is_large_part(each.box, box) for each in people) > 1:
+            continue
         share = float(np.interp(box.height / box.width, [1.4, 2.4], [1, 0.27]))
-        found.append(Detection("head", score, box.grown(0, _HAIR, 0, share - 1)))
-    return found
+        zone = box.grown(0, _HAIR, 0, share - 1)
+        if own := next((face for face in faces if zone.holds(*face.centre) and face.height > zone.height / 5), None):
+            faces.remove(own)
+            zone = own.grown(0.3, 0.5, 0.3, 0.15)
+        zones.append(Detection("head", score, zone))
+    return zones
 
 
 def bumpers(scene: list[Detection], size: tuple[int, int]) -> list[Detection]:
