@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -21,10 +22,15 @@ FPS = 10
 
 
 def draw_car(angle, seed=0, *, car=True, plate=True):
-    """A blue body with a lamp that circles with the angle, and a magenta plate outside the side views."""
+    """A blue body with a lamp that circles with the angle, and a magenta plate outside the side views.
+
+    Without the car there is a green square, by which a held picture is known.
+    """
     ground = np.random.default_rng(seed).integers(60, 190, (8, 12), np.uint8)
     picture = Image.fromarray(ground).resize(SIZE, Image.Resampling.BICUBIC).convert("RGB")
-    if car:
+    if not car:
+        ImageDraw.Draw(picture).rectangle((70, 40, 120, 90), (0, 255, 0))
+    else:
         draw, across, down = ImageDraw.Draw(picture), math.sin(math.radians(angle)), math.cos(math.radians(angle))
         half_width = 48 + 12 * abs(across)
         draw.rectangle((96 - half_width, 16, 96 + half_width, 116), (0, 0, 230))
@@ -39,30 +45,37 @@ def plate_pixels(picture):
     return (red > 190) & (green < 80) & (blue > 190)
 
 
+def held_pixels(picture):
+    red, green, blue = np.asarray(picture.convert("RGB")).transpose(2, 0, 1)
+    # An opening, since thin green lines are the labels' arrows.
+    return cv2.erode(((red < 60) & (green > 220) & (blue < 60)).view(np.uint8), np.ones((12, 12))) > 0
+
+
 def body_pixels(picture):
     red, green, blue = np.asarray(picture).transpose(2, 0, 1)
     return (red < 50) & (green < 50) & (blue > 180)
 
 
-def write_video(path, pictures, *, times=None, codec="libx264", options=None, prepare=None):
+def write_video(path, pictures, *, times=None, codec="libx264", options=None, prepare=None, rate=FPS):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=options or {}) as container:
-        stream = container.add_stream(codec, rate=FPS, options={"crf": "14"})
+        stream = container.add_stream(codec, rate=rate, options={"crf": "14"})
         stream.width, stream.height = pictures[0].size
         if prepare:
             prepare(stream)
         for position, picture in enumerate(pictures):
             frame = av.VideoFrame.from_image(picture)
-            frame.pts = round(times[position] * FPS) if times else position
+            frame.pts = round(times[position] * rate) if times else position
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
 
 
-def add_walkaround(inputs, name, seed, *, keys=True, without_plate=()):
+def add_walkaround(inputs, name, seed, *, keys=True, without_plate=(), without_car=()):
     """A clockwise lap of 36 frames, 10° apart."""
     folder = inputs / "walkarounds"
-    write_video(folder / name, [draw_car(10 * frame, seed, plate=frame not in without_plate) for frame in range(36)])
+    shown = [{"car": frame not in without_car, "plate": frame not in without_plate} for frame in range(36)]
+    write_video(folder / name, [draw_car(10 * frame, seed, **parts) for frame, parts in enumerate(shown)])
     if keys:
         table = folder / "key_angles.csv"
         before = table.read_text("utf-8") if table.exists() else "video,frame,angle\n"

@@ -38,7 +38,7 @@ class Mask(NamedTuple):
     """Where the thing is taken to be."""
     box: Box
     """With its margins, which may reach past the picture's edges."""
-    rise: float = 0
+    rise: float = 0.0
     """Pixels cut from the top left and bottom right corners or, if it is negative, from the other two."""
 
     @classmethod
@@ -92,5 +92,5 @@ def shape_masks(
             elif slack <= _LITTLE_SLACK * box.height and score >= settings.clear_confidence:
                 rise = seen_rise(picture, box)
         if padded.clipped(picture.size).area:
-            masks.append(Mask(label, score, origin, box.rounded(), padded.rounded(), round(rise, 1)))
+            masks.append(Mask(label, float(score), origin, box.rounded(), padded.rounded(), round(float(rise), 1)))
     return masks

@@ -9,6 +9,7 @@ from PIL import Image
 from carview.detection.boxes import Box, Detection, main_vehicle
 from carview.detection.detectors import Detectors
 from carview.errors import SetupError
+from carview.privacy.search import Search
 from carview.training.device import Compute
 from carview.workspace import Workspace
 
@@ -25,11 +26,14 @@ def detectors(tmp_path, monkeypatch):
     return with_settings
 
 
-def test_detr_finds_the_bus_and_none_of_the_people(detectors):
+def test_detr_finds_the_bus_and_the_faces_beside_it_are_masked(detectors, untrained_yolo):
     picture = Image.open(distribution("ultralytics-opencv-headless").locate_file("ultralytics/assets/bus.jpg"))
-    found = detectors(vehicle=DETR).vehicle.detect(picture)
-    assert [detection.label for detection in found] == ["vehicle"]
-    assert found[0].box.overlap(Box(20, 230, 805, 745)) > 0.85
+    search = Search(detectors(vehicle=DETR, plate=untrained_yolo("plate")))
+    scene = search.scene(picture)
+    assert main_vehicle(scene, picture.size).overlap(Box(20, 230, 805, 745)) > 0.85
+    heads = [each.box for each in search.thorough(picture, scene) if each.label == "head"]
+    for face in (Box(110, 415, 158, 475), Box(268, 420, 310, 475)):
+        assert any(head.intersection(face) == face and head.height < 250 for head in heads)
 
 
 def test_a_real_plate_model_finds_real_plates(detectors, shared):

@@ -21,7 +21,7 @@ def run(home, inputs=None, **options):
 
 def fill_inputs(inputs):
     for seed, name in enumerate(VIDEOS):
-        add_walkaround(inputs, name, seed, without_plate=HELD_FRAMES)
+        add_walkaround(inputs, name, seed, without_car=HELD_FRAMES)
     add_photos(inputs / "photos" / "dealer", range(10, 13))
     add_photos(inputs / "evaluation" / "street", range(20, 23), ids=False, angles=(10, 120, 260))
 

@@ -1,6 +1,7 @@
 """What leaves a workspace: the export, MLflow's artifacts and Dagster's previews."""
 
 import base64
+import json
 import re
 import sys
 
@@ -21,7 +22,7 @@ from carview.workspace import Workspace
 from pipelines.instance import open_instance
 from tests.pipelines.commands import carview
 from tests.pipelines.conftest import HELD_FRAMES, run, through_pyfunc
-from tests.scenes import add_photos, body_pixels, draw_car, opened, plate_pixels
+from tests.scenes import add_photos, body_pixels, draw_car, held_pixels, opened, plate_pixels
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +54,7 @@ def test_an_export_does_not_mix_with_other_files(finished_home, exported):
         export_cfv(Workspace.open(finished_home).store, UPath(exported))
 
 
-def test_no_plate_leaves_by_any_way(finished_home, exported):
+def test_no_plate_and_no_held_frame_leaves_by_any_way(finished_home, exported):
     with open_instance(Workspace.open(finished_home)) as instance:
         values = [
             str(value.value)
@@ -71,9 +72,31 @@ def test_no_plate_leaves_by_any_way(finished_home, exported):
         "export": [Image.open(path) for path in exported.rglob("*.jpg")],
     }
     assert plate_pixels(draw_car(0)).sum() > 500
+    assert held_pixels(draw_car(0, car=False).resize((128, 85))).any()
     for pictures in ways_out.values():
         assert pictures
         assert all(body_pixels(picture).any() and not plate_pixels(picture).any() for picture in pictures)
+        assert not any(held_pixels(picture).any() for picture in pictures)
+    # Nothing else that is sent out may hold a picture of a car: not a chart, and not a file of another kind.
+    charts = [opened(base64.b64decode(data)) for data in re.findall(r"image/png;base64,([^)]+)", "".join(values))]
+    charts += [Image.open(path) for path in (finished_home / "mlflow").rglob("*.png")]
+    assert not any(plate_pixels(chart).any() or held_pixels(chart).any() for chart in charts)
+    others = [path for folder in (finished_home / "mlflow", exported) for path in folder.rglob("*") if path.is_file()]
+    assert all(path.suffix == ".jpg" for path in others if b"JFIF\0" in path.read_bytes())
+
+
+def test_the_audit_says_how_the_export_was_masked_and_links_a_sample_of_it(exported):
+    audit = json.loads((exported / "audit.json").read_text())
+    images = {f"images/{path.name}" for path in (exported / "images").iterdir()}
+    held = 3 * len(HELD_FRAMES)
+    assert audit["pictures"].items() >= {"exported": len(images), "held": held, "reviewed": 0, "dropped": 0}.items()
+    assert audit["held"] == {"no_vehicle": held}
+    assert audit["weights"]["plate"] == {"name": "plate", "digest": "plate", "finds": ["plate"]}
+    assert audit["settings"]["mask_confidence"] == 0.05
+    assert audit["notices"][0].startswith("Faces are not masked")
+    shown = set(re.findall(r'src="([^"]+)"', (exported / "audit.html").read_text("utf-8")))
+    assert len(shown) == 60
+    assert shown == set(audit["sample"]) < images
 
 
 def test_the_champion_loads_through_pyfunc_in_a_fresh_process_without_pickle(finished_home, tmp_path):

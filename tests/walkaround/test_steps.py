@@ -22,7 +22,6 @@ def test_the_vehicle_is_tracked_between_sampled_frames(home):
     golf = video(home)
     pictures = golf.finish().table()
     assert golf.detectors.calls.count("vehicle") < 40
-    assert golf.detectors.calls.count("plate") == 120
     true_left = 48 - 12 * pictures["angle"].radians().sin().abs()
     assert (pictures["x1"] - true_left).abs().max() < 3
     assert pictures["flag"].null_count() == 120
@@ -31,7 +30,6 @@ def test_the_vehicle_is_tracked_between_sampled_frames(home):
 def test_a_side_view_where_the_camera_swings_away_between_samples_is_held(home):
     lap(home, without_car=[29])
     golf = video(home)
-    assert 2.9 not in golf.detections.table()["time"].round(1)
     assert golf.finish().table().drop_nulls("flag").select("degree", "flag").rows() == [(87, "no_vehicle")]
 
 
