@@ -20,8 +20,8 @@ from carview.anonymize.files import Anonymizer
 from carview.detection.detectors import Detectors
 from carview.errors import InputError
 from carview.media.photo import decode_photo, is_photo
-from carview.privacy.check import checked_masks
-from carview.privacy.masks import Mask, findings_of
+from carview.privacy.check import photo_masks
+from carview.privacy.masks import Mask
 from carview.privacy.search import Search
 from carview.training.device import Compute
 from carview.workspace import Workspace
@@ -37,7 +37,7 @@ _OWN_TAGS = {"major_brand", "minor_version", "compatible_brands", "encoder", "la
 
 
 def masks_of(search: Search, picture: Image.Image) -> list[Mask]:
-    return checked_masks(search, picture, findings_of(search.photo(picture, search.scene(picture))), None, None)
+    return photo_masks(search, picture, search.scene(picture), None)
 
 
 def plates(search: Search, folder: Path) -> None:

@@ -97,10 +97,19 @@ def test_a_small_plate_in_a_4k_photo_is_found_in_its_vehicles_crop(anonymize, tm
 def test_originals_are_never_replaced_or_mixed_with_copies(anonymize, tmp_path):
     (tmp_path / "in").mkdir()
     draw_car(0).save(tmp_path / "in" / "a.jpg")
+    for given in ("in", "in/a.jpg"):
+        with pytest.raises(CarviewError, match="both originals and copies"):
+            anonymize(tmp_path / given, out="in")
+    assert anonymize(tmp_path / "in", out="in/safe")[0].output == str(tmp_path / "in/safe/a.jpg")
     with pytest.raises(CarviewError, match="both originals and copies"):
-        anonymize(tmp_path / "in", out="in")
-    for name in ("a.jpg", "a-2.jpg"):
-        assert [each.output for each in anonymize(tmp_path / "in", out="in/safe")] == [str(tmp_path / "in/safe" / name)]
+        anonymize(tmp_path / "in", out="in/safe")
+
+
+def test_a_copy_that_cannot_be_written_stops_only_itself(anonymize, tmp_path):
+    Image.new("RGB", (70_000, 40)).save(tmp_path / "wide.png")
+    draw_car(0).save(tmp_path / "car.png")
+    error, result = anonymize(tmp_path / "wide.png", tmp_path / "car.png")
+    assert ("wide.png: its copy cannot be written" in str(error), result.plates) == (True, 1)
 
 
 def test_a_video_is_masked_upright_on_its_own_clock_without_sound_or_tags(anonymize, tmp_path):
@@ -141,8 +150,9 @@ def test_a_plate_that_shows_for_a_moment_between_looks_is_masked(anonymize, tmp_
     assert not any(plate_pixels(picture).any() for picture in pictures_of(result.output))
 
 
-def test_frames_in_which_a_car_shows_its_end_and_no_plate_are_blanked_and_listed(anonymize, tmp_path):
-    pictures = [draw_car(0, car=not 10 <= frame < 30, plate=False) for frame in range(30)]
+@pytest.mark.parametrize("top", [0, 18])
+def test_frames_in_which_a_car_shows_its_end_and_no_plate_are_blanked_and_listed(anonymize, tmp_path, top):
+    pictures = [draw_car(0, car=frame < 10, plate=False).crop((0, top, 192, 128)) for frame in range(30)]
     (result,) = anonymize(source := write_video(tmp_path / "bare.mp4", pictures))
     assert [(each.first_frame, each.last_frame, each.end, each.flag) for each in result.blanked] == [
         (0, 9, 0.9, "no_plate")

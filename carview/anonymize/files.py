@@ -17,10 +17,9 @@ from carview.media.folders import find_files, free_path, held_folder
 from carview.media.photo import decode_photo, encode_jpeg, is_photo, read_photo
 from carview.media.video import VIDEO_SUFFIXES
 from carview.orientation import MODEL_NAME
-from carview.privacy.check import checked_masks
+from carview.privacy.check import photo_masks
 from carview.privacy.flags import NO_PLATE, NO_VEHICLE, View, flags_of
 from carview.privacy.gate import masked
-from carview.privacy.masks import findings_of
 from carview.privacy.search import Search, face_notices
 from carview.progress import track
 from carview.storage.places import write_whole
@@ -49,6 +48,8 @@ class Anonymizer:
                 yield InputError(f"{path}: {error}")
             except InputError as error:
                 yield error
+            except OSError as error:
+                yield InputError(f"{path}: its copy cannot be written ({error}). Check its name and size, and --out.")
 
     def notices(self) -> list[str]:
         return face_notices({*self.detectors.plate.labels.values(), *self.detectors.vehicle.labels.values()})
@@ -57,20 +58,21 @@ class Anonymizer:
         outputs = self.out.resolve(), held_folder(self.out)
         if self.out.exists() and not self.out.is_dir():
             raise CarviewError(f"{self.out} is a file. Name a folder with --out.")
-        for path in paths:
-            if any(path.resolve().is_relative_to(folder) for folder in outputs) and path.is_dir():
-                raise CarviewError(f"{path} would hold both originals and copies. Name another folder with --out.")
         files, errors = find_files(paths, lambda name: is_photo(name) or _is_video(name), "photos or videos")
-        # An earlier run's copies, where --out lies inside a folder that is read.
-        copies = {path for path, _ in files if path not in paths and any(map(path.resolve().is_relative_to, outputs))}
-        return [(path, name) for path, name in dict(files).items() if path not in copies], errors
+        for path, _ in files:
+            if any(path.resolve().is_relative_to(folder) for folder in outputs):
+                raise CarviewError(
+                    f"{path} is to be masked, and its folder would hold both originals and copies. "
+                    "Name a folder outside the inputs with --out."
+                )
+        return list(dict(files).items()), errors
 
     def _photo(self, path: Path, name: Path) -> Anonymized:
         picture, search = decode_photo(read_photo(path), str(path)), Search(self.detectors)
         scene, settings = search.scene(picture), search.settings
         vehicle = main_vehicle(scene, picture.size)
         angle = self._angle(picture, vehicle) if settings.skew == "paper" else None
-        masks = checked_masks(search, picture, findings_of(search.photo(picture, scene)), vehicle, angle)
+        masks = photo_masks(search, picture, scene, angle)
         excused = {NO_VEHICLE, NO_PLATE} if self.allow_missing_plate or not should_show_plate(vehicle) else set()
         flags = [
             flag for flag in flags_of(View(vehicle, angle, masks), settings.clear_confidence) if flag not in excused

@@ -63,9 +63,7 @@ def anonymize_video(
         scene, size = search.scene(frame.picture), frame.picture.size
         vehicle = main_vehicle(scene, size)
         angle = predict_angle(frame.picture, vehicle) if search.settings.skew == "paper" else None
-        is_whole = vehicle is not None and should_show_plate(vehicle) and not is_cut_off(vehicle, size)
-        is_end_on = vehicle is not None and is_whole and vehicle.width < _END_ON * vehicle.height
-        sightings.append(_Sighting(number, vehicle, angle, is_end_on))
+        sightings.append(_Sighting(number, vehicle, angle, vehicle is not None and _is_end_on(vehicle, size)))
         return scene
 
     with file.open() as stream:
@@ -94,6 +92,13 @@ def anonymize_video(
     return Anonymized(name, str(output), *counts, None, len(flags), _runs(flags, seconds))
 
 
+def _is_end_on(vehicle: Box, size: tuple[int, int]) -> bool:
+    """A box that the picture's left or right edge cuts short may be a side view's."""
+    middle = size[1] / 2
+    is_whole = not is_cut_off(vehicle._replace(y1=middle, y2=middle), size)
+    return should_show_plate(vehicle) and is_whole and vehicle.width < _END_ON * vehicle.height
+
+
 def _check(number: int, frame: Frame, tracks: pl.DataFrame, sightings: list[_Sighting], search: Search) -> list[Mask]:
     """What the detector still finds in this frame, which the frames round it may show too."""
     _, vehicle, angle, _ = _latest(sightings, number)
@@ -106,7 +111,7 @@ def _latest(sightings: list[_Sighting], number: int) -> _Sighting:
 
 
 def _plateless(sightings: list[_Sighting], tracks: pl.DataFrame, search: Search) -> Iterator[tuple[int, int]]:
-    """Each slice of the frames in which a vehicle shows no plate, and at some time its whole front or back."""
+    """Each slice of the frames in which a vehicle shows no plate, and at some time its front or back at full width."""
 
     def lacks_plate(position: int) -> bool:
         frame, vehicle, _, _ = sightings[position]

@@ -6,11 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from carview.dataset.catalog import catalog_entries
+from carview.dataset.catalog import catalog_entries, masking_method
 from carview.dataset.photo_folder import AUDIT
 from carview.media.pages import render_page
 from carview.privacy.flags import REASONS
-from carview.privacy.search import face_notices
 from carview.storage.store import Store, Version
 
 _SAMPLE = 60
@@ -19,15 +18,12 @@ _SAMPLE = 60
 def audit_export(store: Store, dataset: Version, pictures: pl.DataFrame, exported: pl.DataFrame) -> dict[str, Any]:
     """`pictures` are all of the dataset's, and `exported` those that left, each with its `image_path`."""
     entries = catalog_entries(store.input_of(dataset, "catalog"))
-    # Only pictures with the current masks leave, so one source speaks for all.
-    method = next((entry for entry in entries if entry["has_current_masks"]), entries[0])["summary"]
     masks = exported.select(pl.col("masks").explode()).drop_nulls().unnest("masks")
     # Drawn by the dataset's version, so that nobody picks the sample and the same export gives the same one.
     sample = exported["image_path"].sample(min(_SAMPLE, exported.height), seed=int(dataset.fingerprint[:8], 16))
     return {
         "dataset": dataset.fingerprint,
-        "weights": method["weights"],
-        "settings": method["privacy"],
+        **masking_method(entries),
         "pictures": {
             "exported": exported.height,
             "masked": int((exported["masks"].list.len() > 0).sum()),
@@ -37,7 +33,6 @@ def audit_export(store: Store, dataset: Version, pictures: pl.DataFrame, exporte
         },
         "held": _counts(pictures["flag"]),
         "masks": {"by_label": _counts(masks["label"]), "by_origin": _counts(masks["origin"])},
-        "notices": face_notices({label for each in method["weights"].values() for label in each["finds"]}),
         "sample": sorted(sample),
     }
 

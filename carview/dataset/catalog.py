@@ -8,6 +8,7 @@ from carview.dataset.source import Source
 from carview.detection.detectors import Detectors
 from carview.errors import CarviewError
 from carview.parallel import threaded_map
+from carview.privacy.search import face_notices
 from carview.storage.places import fingerprint
 from carview.storage.store import Output, Version
 from carview.walkaround.steps import Walkaround
@@ -21,10 +22,10 @@ def build_catalog(workspace: Workspace, detectors: Detectors, *, allow_removal: 
     entries = [
         {"kind": source.kind, "name": source.name, **state["finished"]}
         for source, state in zip(sources, threaded_map(lambda source: source.state(), sources), strict=True)
-        # A video that waits for its front has no pictures.
-        if state["finished"] and state["finished"]["summary"]["pictures"]
+        # A video that waits for its front has no pictures. One whose pictures were all dropped still counts.
+        if state["finished"] and any(state["finished"]["summary"][count] for count in ("pictures", "dropped"))
     ]
-    if not entries:
+    if not any(entry["summary"]["pictures"] for entry in entries):
         raise CarviewError("No video or photo set has finished, so there is no dataset. `carview status` says why.")
     screening = detectors.screening_fingerprint
     for entry in entries:
@@ -43,6 +44,13 @@ def build_catalog(workspace: Workspace, detectors: Detectors, *, allow_removal: 
 def catalog_entries(catalog: Version) -> list[dict[str, Any]]:
     entries: list[dict[str, Any]] = json.loads(catalog.read("catalog.json"))
     return entries
+
+
+def masking_method(entries: list[dict[str, Any]]) -> dict[str, Any]:
+    """Only pictures with the current masks leave, so one source speaks for all."""
+    summary: dict[str, Any] = max(entries, key=lambda entry: entry["has_current_masks"])["summary"]
+    finds = (label for each in summary["weights"].values() for label in each["finds"])
+    return {"weights": summary["weights"], "settings": summary["privacy"], "notices": face_notices(finds)}
 
 
 def refuse_vanished_inputs(workspace: Workspace) -> None:

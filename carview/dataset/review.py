@@ -7,19 +7,17 @@ from typing import Any
 
 import polars as pl
 
-from carview.dataset.catalog import catalog_entries
+from carview.dataset.catalog import catalog_entries, masking_method
 from carview.detection.boxes import Box, Detection
 from carview.detection.class_names import PLATE_CLASSES
 from carview.errors import CarviewError, nearest_hint
 from carview.privacy.decisions import Decision
 from carview.privacy.masks import Mask
-from carview.privacy.search import face_notices, merged
+from carview.privacy.search import merged
 from carview.privacy.spans import Span, find_spans
 from carview.workspace import Workspace
 
 _EXPORTED = re.compile(r".*_\d{3}_(?P<hash>[0-9a-f]{12})\.jpg")
-# A mask that is mostly margin has strayed too far from its sighting to teach a detector anything.
-_TIGHT_ENOUGH = 0.4
 
 
 @dataclass(frozen=True)
@@ -49,8 +47,8 @@ class Review:
 
     def notices(self) -> list[str]:
         """For the end of a run."""
-        weights = catalog_entries(self.workspace.store.require_current("catalog"))[0]["summary"]["weights"]
-        return face_notices(label for each in weights.values() for label in each["finds"]) + [
+        method = masking_method(catalog_entries(self.workspace.store.require_current("catalog")))
+        return list(method["notices"]) + [
             f"The decision {each.id} ({each.action} for {each.name}) no longer matches anything. Decide again, or "
             f"take it back with `carview review undo {each.id}`."
             for each in self.unmatched()
@@ -66,7 +64,7 @@ class Review:
         if re.fullmatch(r"[0-9a-f]{8}", span_or_picture):
             span = self._span(span_or_picture)
             return self._add("drop", content=span.content, name=span.name, stretches=span.stretches)
-        return self._add("drop", **_key(self._picture(span_or_picture)))
+        return self._add_for_each_copy("drop", self._picture(span_or_picture))
 
     def mask(
         self, picture: str, box: Box | None, label: str = "plate", instead_of: tuple[float, float] | None = None
@@ -91,12 +89,13 @@ class Review:
             [
                 Detection(mask.label, mask.score, mask.found.clipped(size))
                 for mask in masks
-                if mask.label in PLATE_CLASSES and mask.origin != "drawn" and mask.score >= sure_score
-                if mask.found.clipped(size).area >= _TIGHT_ENOUGH * mask.box.area
+                if mask.label in PLATE_CLASSES and mask.score >= sure_score
+                if mask.is_tight and mask.found.clipped(size).area
             ]
         )
         drawn = box and Detection(label, 1, box.clipped(size))
-        return self._add("mask", **_key(row), drawn=drawn, replaces=replaced, picture=row["picture"], detected=detected)
+        fields = {"drawn": drawn, "replaces": replaced, "picture": row["picture"], "detected": detected}
+        return self._add_for_each_copy("mask", row, **fields)
 
     def undo(self, decision: str) -> Decision:
         if not (found := next((each for each in self.decisions() if each.id == decision), None)):
@@ -124,6 +123,13 @@ class Review:
                 f"or an exported file.{nearest_hint(picture, names)}"
             )
         return rows.row(0, named=True)
+
+    def _add_for_each_copy(self, action: str, row: dict[str, Any], **fields: Any) -> Decision:
+        """Two videos that differ only in their tags hold the same picture, which would leave through the other."""
+        others = self._pictures.filter(pl.col("content") != row["content"], picture=row["picture"]).unique("content")
+        for other in others.iter_rows(named=True):
+            self._add(action, **_key(other), **fields)
+        return self._add(action, **_key(row), **fields)
 
     def _add(self, action: str, **fields: Any) -> Decision:
         return self.workspace.reviews.add(Decision.model_validate({"action": action, **fields}))

@@ -20,7 +20,21 @@ from carview.errors import InputError
 from carview.progress import track
 from carview.render_marks import RENDER_COMMENT
 
-VIDEO_SUFFIXES = {".3gp", ".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv"}
+VIDEO_SUFFIXES = {
+    ".3gp",
+    ".avi",
+    ".m2ts",
+    ".m4v",
+    ".mkv",
+    ".mov",
+    ".mp4",
+    ".mpeg",
+    ".mpg",
+    ".mts",
+    ".ts",
+    ".webm",
+    ".wmv",
+}
 FRAMES = pl.Schema({"frame": pl.Int32, "time": pl.Float64, "timestamp": pl.Int64, "sharpness": pl.Float32})
 
 # Without this list, a playlist saved as .mp4 would have FFmpeg open whatever files and addresses it names.
@@ -58,10 +72,12 @@ class Frame:
 
     def planes(self) -> list[Image.Image]:
         """Upright Y, U and V, which spares a copy of a video two conversions. An odd side gains a pixel."""
-        size = (side + side % 2 for side in (self.width, self.decoded.height))
-        frame = self.scaler.reformat(self.decoded, *size, "yuv420p", dst_color_range=ColorRange.MPEG)
-        rows = (np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width] for plane in frame.planes)
-        return [_upright(self.decoded, pixels) for pixels in rows]
+        width, height = (side + side % 2 for side in (self.width, self.decoded.height))
+        frame = self.scaler.reformat(self.decoded, width, height, "yuv420p", dst_color_range=ColorRange.MPEG)
+        return [
+            _upright(self.decoded, np.asarray(plane).reshape(plane.height, -1)[:, : plane.width])
+            for plane in frame.planes
+        ]
 
     @property
     def longer_side(self) -> int:

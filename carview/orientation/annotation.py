@@ -15,10 +15,9 @@ from carview.media.photo import decode_photo, encode_jpeg, read_photo
 from carview.orientation.intervals import WHOLE_CIRCLE
 from carview.orientation.predictor import Prediction, Predictor
 from carview.orientation.preprocessing import Prepared, prepare
-from carview.privacy.check import checked_masks
+from carview.privacy.check import photo_masks
 from carview.privacy.flags import View, flags_of
 from carview.privacy.gate import masked
-from carview.privacy.masks import findings_of
 from carview.privacy.search import Search
 from carview.storage.places import write_whole
 
@@ -92,7 +91,7 @@ class Annotator:
     def _mask(self, picture: Image.Image, scene: list[Detection]) -> tuple[Image.Image, str | None]:
         search, main = Search(self.detectors), main_vehicle(scene, picture.size)
         angle = self.predictor.sure_angle(picture, main) if main else None
-        masks = checked_masks(search, picture, findings_of(search.photo(picture, scene)), main, angle)
+        masks = photo_masks(search, picture, scene, angle)
         flags = flags_of(View(main, angle, masks), search.settings.clear_confidence)
         return masked(picture, masks), next(iter(flags), None)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from carview.detection.boxes import Box
+from carview.detection.boxes import Box, Detection, main_vehicle
 from carview.privacy.gate import MASK_COLOUR, masked
 from carview.privacy.masks import Finding, Mask, findings_of, shape_masks
 from carview.privacy.search import Search
@@ -20,6 +20,11 @@ def checked_masks(
     result = masked(picture.copy(), masks)
     left = [each for each in search.glance(result) if not _is_patch(result, each.box)]
     return masks + shape_masks(picture, findings_of(left, "checked"), search.settings)
+
+
+def photo_masks(search: Search, picture: Image.Image, scene: list[Detection], angle: float | None) -> list[Mask]:
+    findings = findings_of(search.photo(picture, scene))
+    return checked_masks(search, picture, findings, main_vehicle(scene, picture.size), angle)
 
 
 def _is_patch(result: Image.Image, box: Box) -> bool:

@@ -1,6 +1,7 @@
 """Why a masked picture may still not leave."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -50,12 +51,19 @@ def flags_along(views: list[View], sure_score: float) -> list[list[str]]:
     mask was carried to the end of the car.
     """
     turned_away: dict[int, float] = {}
+    # For each quarter: frames with the plate less frames without, where it is easy to see.
+    balance = Counter[int]()
     for view in views:
-        if view.vehicle and view.angle is not None and (off_axis := _off_axis(view.angle)) >= _EARLIEST_TURNING_AWAY:
-            body = view.vehicle.grown(-0.03, 0, -0.03, 0)
-            if any(mask.box.x1 < body.x1 or mask.box.x2 > body.x2 for mask in own_plates(view, sure_score)):
-                quarter = int(view.angle // 90)
-                turned_away[quarter] = min(off_axis, turned_away.get(quarter, 90))
+        if view.vehicle is None or view.angle is None:
+            continue
+        quarter, off_axis, plates = int(view.angle // 90), _off_axis(view.angle), own_plates(view, sure_score)
+        body = view.vehicle.grown(-0.03, 0, -0.03, 0)
+        if off_axis < _EARLIEST_TURNING_AWAY:
+            balance[quarter] += 1 if plates else -1
+        elif any(mask.box.x1 < body.x1 or mask.box.x2 > body.x2 for mask in plates):
+            turned_away[quarter] = min(off_axis, turned_away.get(quarter, 90))
+    # Otherwise what reached the car's end was a neighbour's plate.
+    turned_away = {quarter: angle for quarter, angle in turned_away.items() if balance[quarter] > 0}
 
     def is_excused(angle: float | None) -> bool:
         return angle is not None and _off_axis(angle) >= turned_away.get(int(angle // 90), 90)
@@ -74,12 +82,16 @@ def own_plates(view: View, sure_score: float) -> list[Mask]:
     """The masks which show that the main vehicle's plate was found. Lettering on its far half does not."""
     if (end := view.vehicle) is None:
         return []
-    if view.angle is not None and _off_axis(view.angle) >= _PLATE_OFF_CENTRE:
+    masks = view.masks
+    if view.angle is not None and _off_axis(view.angle) < _PLATE_OFF_CENTRE:
+        # A plate is easy to see from here, so a mask that has been carried far is something else's.
+        masks = [mask for mask in masks if mask.is_tight]
+    elif view.angle is not None:
         is_on_the_right = math.sin(math.radians(2 * view.angle)) > 0
         end = end._replace(x1=end.centre[0]) if is_on_the_right else end._replace(x2=end.centre[0])
     # A plate that is seen edge on stands a little proud of the body.
     end = end.grown(0.03, 0, 0.03, 0)
-    sure = (mask for mask in view.masks if mask.label == "plate" and mask.score >= sure_score)
+    sure = (mask for mask in masks if mask.label == "plate" and mask.score >= sure_score)
     return [mask for mask in sure if mask.origin != "checked" and end.holds(*mask.found.centre)]
 
 

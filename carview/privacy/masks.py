@@ -16,6 +16,7 @@ from carview.settings import PrivacySettings
 _LEAST_MARGIN = 0.0025
 _WIDENING = 0.07
 _LITTLE_SLACK = 0.1
+_TIGHT = 0.35
 Origin = Literal["detected", "carried", "checked", "drawn"]
 _KIND = {"label": pl.String, "score": pl.Float64, "origin": pl.String}
 MASKS = pl.List(pl.Struct({**_KIND, "found": pl.List(pl.Float64), **BOX_COLUMNS, "rise": pl.Float64}))
@@ -49,6 +50,11 @@ class Mask(NamedTuple):
     def as_row(self) -> dict[str, Any]:
         kind = dict(zip(_KIND, self, strict=False))
         return {**kind, "found": list(self.found), **self.box._asdict(), "rise": self.rise}
+
+    @property
+    def is_tight(self) -> bool:
+        """False once it has been carried so far from a sighting that it is mostly margin."""
+        return self.found.area >= _TIGHT * self.box.area
 
     @property
     def outline(self) -> list[tuple[int, int]]:

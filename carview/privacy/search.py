@@ -64,7 +64,8 @@ class Search:
         vehicle = main_vehicle(scene, picture.size) or Box(0, 0, *picture.size)
         if any(label == "plate" and score >= _PLAINLY and vehicle.holds(*box.centre) for label, score, box in found):
             return found
-        return merged(found + [each for side in _OTHER_SIDES for each in self._look(picture, side)])
+        sides = (side for side in _OTHER_SIDES if side <= max(picture.size))
+        return merged(found + [each for side in sides for each in self._look(picture, side)])
 
     def _closer(self, picture: Image.Image, vehicle: Box, scale: float) -> list[Detection]:
         """A look at it alone, unless the `scale` at which it has been seen is nearly as large."""

@@ -11,6 +11,7 @@ import polars as pl
 
 from carview.detection.boxes import BOX_COLUMNS, CORNERS, Box, Detection
 from carview.privacy.follower import Follower
+from carview.privacy.search import merged
 
 # `score` is the best of the whole track. `slack` is in pixels, and null where a detector saw the thing in this frame.
 TRACKS = pl.Schema(
@@ -18,6 +19,7 @@ TRACKS = pl.Schema(
 )
 
 _KEPT_FRAMES = 200
+_MOST_REMEMBERED = 20
 _SAME_TRACK, _SAME_PLACE, _SPOT_ON = 0.2, 0.5, 0.7
 _LITTLE_WEAR = 0.3
 # About 40° of a walk round a car. By then a plate that was last seen at a slant has gone behind the bumper, which
@@ -27,6 +29,10 @@ _UNLIKE_ITSELF, _TURNED_AWAY = 0.5, 0.8
 # as long as it can be followed. Most lone weak detections are not plates, and would blot the whole video.
 _SECONDS_PER_POINT = 5
 _LEAST_SECONDS = 0.15
+# People are looked for only twice a second.
+_LEAST_SECONDS_FOR_PEOPLE = 0.55
+# Under a still camera nothing else ends a lead, and they would pile up.
+_STALE_SECONDS, _MOST_STALE = 30, 16
 # A detector seldom misses a plate that is higher than this, so a sighting of a larger thing counts for less.
 _EASILY_SEEN = 20
 
@@ -41,7 +47,8 @@ class _Track:
     @property
     def reach(self) -> float:
         """Seconds from a sighting."""
-        return math.inf if self.evidence >= 1 else _LEAST_SECONDS + _SECONDS_PER_POINT * self.evidence
+        least = _LEAST_SECONDS_FOR_PEOPLE if self.label in ("face", "head") else _LEAST_SECONDS
+        return math.inf if self.evidence >= 1 else least + _SECONDS_PER_POINT * self.evidence
 
 
 class Moment(NamedTuple):
@@ -68,14 +75,15 @@ class Tracker:
         self._tracks: list[_Track] = []
         self._leads: list[_Lead] = []
         self._past: list[Moment] = []
-        # Plain numbers, of which an hour's video takes a few megabytes.
+        # Plain numbers: 64 bytes for each mask in each frame.
         self._rows = array("d")
 
     def add(self, now: Moment) -> None:
         frame, time, _, grey, found = now
         for lead in self._leads:
             lead.follower.step(grey, time - self._past[-1].time)
-        self._leads = [lead for lead in self._leads if self._goes_on(lead, now)]
+        excess = max(0, sum(time - lead.start.time > _STALE_SECONDS for lead in self._leads) - _MOST_STALE)
+        self._leads = [lead for lead in self._leads[excess:] if self._goes_on(lead, now)]
         started = [self._start(detection, now) for detection in found]
         for lead in self._leads:
             self._note(frame, lead.track, lead.follower.box, lead.follower.slack, time - lead.start.time)
@@ -83,7 +91,11 @@ class Tracker:
         self._past.append(now)
         if len(self._past) > _KEPT_FRAMES:
             # Thinned and not cut off, so that a mask still gets back through a long pause.
-            del self._past[1 : _KEPT_FRAMES // 2 : 2]
+            older = self._past[: _KEPT_FRAMES // 2]
+            self._past[: len(older)] = [
+                kept._replace(found=merged(kept.found + dropped.found)[:_MOST_REMEMBERED])
+                for kept, dropped in zip(older[::2], older[1::2], strict=True)
+            ]
 
     def table(self, scale: float) -> pl.DataFrame:
         """`TRACKS`, with boxes multiplied by `scale`."""
@@ -92,7 +104,9 @@ class Tracker:
         known = {"track": pl.Float64, "label": pl.String, "score": pl.Float64, "reach": pl.Float64}
         tracks = [(each.number, each.label, each.score, each.reach) for each in self._tracks]
         rows = rows.join(pl.DataFrame(tracks, known, orient="row"), on="track", maintain_order="left")
-        rows = rows.filter(pl.col("age") <= pl.col("reach"))
+        seen = pl.col("frame").filter(pl.col("slack").is_null())
+        is_between = pl.col("frame").is_between(seen.min().over("track"), seen.max().over("track"))
+        rows = rows.filter((pl.col("age") <= pl.col("reach")) | is_between)
         rows = rows.with_columns((pl.col(*CORNERS, "slack") * scale).round(1))
         return rows.select(TRACKS.names()).cast(TRACKS).sort("frame", maintain_order=True)
 
@@ -138,9 +152,9 @@ class Tracker:
         if lead.follower.wear > _UNLIKE_ITSELF and abs(now.parallax - lead.start.parallax) > _TURNED_AWAY:
             return False
         # Further than it is masked, since later sightings may add to its evidence.
-        return not lead.follower.is_lost and abs(now.time - lead.start.time) <= max(
-            lead.track.reach, _SECONDS_PER_POINT
-        )
+        is_near = abs(now.time - lead.start.time) <= max(lead.track.reach, _SECONDS_PER_POINT)
+        is_sure_and_back = now.frame < lead.start.frame and lead.score >= self._sure_score
+        return not lead.follower.is_lost and (is_near or is_sure_and_back)
 
     def _note(self, frame: int, track: _Track, box: Box, slack: float, age: float) -> None:
         self._rows.extend((frame, track.number, *box, slack, age))

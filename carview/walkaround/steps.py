@@ -10,6 +10,7 @@ from PIL import Image
 
 from carview.dataset.source import Source
 from carview.dataset.stored_photos import DECODED, decoded_row
+from carview.detection.detectors import REVISION
 from carview.errors import InputError
 from carview.media.photo import encode_jpeg
 from carview.media.video import every_frame, index_frames, is_render, read_frames
@@ -196,7 +197,7 @@ class Walkaround(Source):
                     {"drawn_masks": carry(frames, self.name, marks) if marks else pl.DataFrame(schema=TRACKS)}
                 )
 
-        return self.workspace.store.step("drawn_masks", 1, {"video": self.raw_video}, {"marks": marks}, build)
+        return self.workspace.store.step("drawn_masks", REVISION, {"video": self.raw_video}, {"marks": marks}, build)
 
     @cached_property
     def anonymized_frames(self) -> Version:

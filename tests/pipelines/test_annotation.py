@@ -29,10 +29,11 @@ def test_each_car_gets_the_answer_of_its_own_crop(annotate, monkeypatch):
     street = Image.new("RGB", (384, 128))
     street.paste(draw_car(90), (0, 0))
     street.paste(draw_car(270), (192, 0))
-    boxes = [Box(36, 16, 156, 116), Box(228, 16, 349, 116)]
+    # Sides whose margins are whole pixels, so that a crop holds the very pixels that the network is given.
+    boxes = [Box(238, 16, 338, 116), Box(46, 16, 146, 116)]
     monkeypatch.setattr(ColourNetwork, "detect", lambda *_: [Detection("vehicle", 0.9, box) for box in boxes])
     cars = annotate(street, each_car=True).predictions
-    assert [car.box for car in cars] == boxes[::-1]
+    assert [car.box for car in cars] == boxes
     alone = [annotate(street.crop(car.box.grown(*[0.03] * 4))).predictions[0].angle for car in cars]
     assert [car.angle for car in cars] == pytest.approx(alone, abs=10)
     assert abs(alone[0] - alone[1]) > 45

@@ -102,6 +102,27 @@ def test_a_mask_is_moved_and_pictures_are_dropped(home):
     assert pictures["flag"].count() == 0
 
 
+def test_a_set_whose_pictures_are_all_dropped_is_counted_and_not_reported(home):
+    for angle in (0, 50, 90, 200):
+        review(home).drop(f"dealer/10-{angle}.png")
+    report, pictures = rerun(home)
+    assert ("dealer" in pictures["source"], [line for line in report.notices if "decision" in line]) == (False, [])
+    export(home)
+    assert json.loads((home.parent / "out" / "audit.json").read_text())["pictures"]["dropped"] == 4
+
+
+def test_a_dropped_picture_does_not_leave_through_a_copy_of_its_video(home):
+    folder = home / "inputs" / "walkarounds"
+    (folder / "copy.mp4").write_bytes((folder / "polo.mp4").read_bytes() + b"\0\0\0\x08free")
+    keys = (folder / "key_angles.csv").read_text().splitlines(keepends=True)
+    (folder / "key_angles.csv").write_text(
+        "".join(keys + [key.replace("polo", "copy") for key in keys if "polo" in key])
+    )
+    picture = rerun(home)[1].filter(source="copy.mp4", frame=5)["picture"].item()
+    review(home).drop("polo.mp4@5")
+    assert picture not in rerun(home)[1]["picture"]
+
+
 def test_a_decision_that_no_longer_matches_is_reported(home):
     decision = review(home).drop("polo.mp4@5")
     add_walkaround(home / "inputs", "polo.mp4", 3, keys=False)

@@ -23,6 +23,7 @@ def plate(x, score=0.9, origin="detected", label="plate"):
         (0, CAR, [], ["no_plate"]),
         (None, CAR, [], ["no_plate"]),
         (0, CAR, [plate(20)], ["no_plate"]),
+        (0, CAR, [plate(200, origin="carried")._replace(box=Box(170, 70, 230, 120))], ["no_plate"]),
         (0, CAR, [plate(200, score=0.1)], ["no_plate"]),
         (0, CAR, [plate(200, label="face")], ["no_plate"]),
         (0, CAR, [plate(200, origin="checked")], ["still_found", "no_plate"]),
@@ -44,7 +45,12 @@ def test_lettering_on_a_door_does_not_pass_for_the_plate(angle, end, door):
 @pytest.mark.parametrize(("last_seen_at", "flags"), [(295, []), (260, ["no_plate"])])
 def test_frames_are_excused_only_past_where_the_plate_went_round_the_corner(last_seen_at, flags):
     views = [View(CAR, 45, []), View(CAR, 55, [plate(last_seen_at)]), View(CAR, 65, []), View(CAR, 115, [])]
-    assert flags_along(views, 0.25) == [["no_plate"], [], flags, ["no_plate"]]
+    assert flags_along([*views, View(CAR, 10, [plate(210)])], 0.25) == [["no_plate"], [], flags, ["no_plate"], []]
+
+
+def test_a_neighbours_plate_at_the_cars_end_excuses_nothing():
+    views = [View(CAR, 10, []), View(CAR, 41, [plate(295)]), View(CAR, 60, [])]
+    assert flags_along(views, 0.25)[-1] == ["no_plate"]
 
 
 def spans_of(flag_at):

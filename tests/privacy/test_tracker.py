@@ -50,12 +50,26 @@ def test_a_lone_weak_detection_is_masked_only_briefly():
     assert 105 < tracks["frame"].max() < 120
 
 
+def test_nothing_is_left_bare_between_two_sightings_however_weak():
+    _, tracks = pan([200] * 90, {10, 70}, score=0.06)
+    assert set(range(10, 71)) <= set(tracks["frame"])
+
+
+def test_a_head_that_fills_the_picture_is_masked_up_to_the_looks_before_and_after():
+    tracker = Tracker(0.25)
+    for frame in range(31):
+        found = [Detection("head", 0.5, Box(60, 0, 260, 240))] * (frame == 15)
+        tracker.add(Moment(frame, frame / RATE, 0, WALL[:, :320].copy(), found))
+    assert tracker.table(1)["frame"].to_list() == list(range(31))
+
+
 def test_a_rendered_plate_stays_masked_round_to_where_it_is_edge_on():
     scene, tracker, truth, size = Scene(42), Tracker(0.25), {}, (640, 360)
     for frame, camera in enumerate(scene.walk.cameras(180, size)[:45]):
         shot = scene.shoot(camera)
         plates = [each.box for each in shot.sightings if each.label == "plate" and each.is_main]
-        truth |= {frame: (box, abs((camera.angle + 180) % 360 - 180)) for box in plates[:1]}
+        if plates:
+            truth[frame] = plates[0], abs((camera.angle + 180) % 360 - 180)
         found = [Detection("plate", 0.9, box) for box in plates if truth[frame][1] < 35]
         tracker.add(Moment(frame, frame / 10, frame * 0.04, cv2.cvtColor(shot.picture, cv2.COLOR_RGB2GRAY), found))
     tracks = tracker.table(1)
