@@ -7,7 +7,7 @@ import numpy as np
 
 from carview.detection.boxes import Box
 
-_SMALLEST_PATCH, _LARGEST_PATCH = 18, 56
+_SMALLEST_PATCH, _LARGEST_PATCH = 12, 56
 # In pixels of the patch: first round where its speed would take it, then as far as a jolt might.
 _NEAR, _FAR = 12, 90
 _STRAY_COST = 0.25
@@ -26,16 +26,16 @@ class Follower:
     That carries a plate's mask on past the angle at which the plate turns away, along with the bumper beside it.
     """
 
-    def __init__(self, grey: np.ndarray, box: Box, velocity: np.ndarray | None = None) -> None:
-        self.box = box
-        self.velocity = np.zeros(2) if velocity is None else velocity
+    def __init__(self, grey: np.ndarray, box: Box, patch: Box, velocity: np.ndarray) -> None:
+        """`patch` is the region that is followed, which moves as the box does."""
+        self.box, self._offset = box, np.subtract(patch.centre, box.centre)
+        self.velocity = velocity
         """Pixels a frame."""
         self.wear = 0.0
         """The correlation lost, summed over each time that the patch was taken anew."""
         self._unseen_frames, self._unseen_seconds = 0, 0.0
         self._bounds = np.array(grey.shape[::-1])
-        border = min(box.width, box.height) / 2
-        size = np.minimum(np.maximum([box.width + border, box.height + border], _SMALLEST_PATCH), self._bounds / 2)
+        size = np.minimum(np.maximum([patch.width, patch.height], _SMALLEST_PATCH), self._bounds / 2)
         self._shrink = math.ceil(size.max() / _LARGEST_PATCH)
         self._size = np.ceil(size / self._shrink).astype(int)
         self._centre: np.ndarray
@@ -51,7 +51,7 @@ class Follower:
     @property
     def is_lost(self) -> bool:
         is_long_unseen = self._unseen_seconds > _LONGEST_UNSEEN_SECONDS or self._unseen_frames > _MOST_UNSEEN_FRAMES
-        nearby = self.box.widened(*[2 * max(self.box.height, _SMALLEST_PATCH)] * 2)
+        nearby = self.box.widened(*[2 * max(self.box.height, _LARGEST_UNIT)] * 2)
         return self.wear > _MOST_WEAR or is_long_unseen or not nearby.clipped(tuple(self._bounds)).area
 
     def step(self, grey: np.ndarray, seconds: float) -> None:
@@ -86,7 +86,7 @@ class Follower:
     def _take_patch(self, grey: np.ndarray) -> None:
         # Of what lies just inside, where the box is leaving the picture.
         ahead = 3 * self.velocity
-        self._centre = self._inside(self._inside(self.box.centre + ahead) - ahead)
+        self._centre = self._inside(self._inside(self.box.centre + self._offset + ahead) - ahead)
         self._grey, self._patch = grey, self._cut(grey, self._centre, self._size)
 
     def _inside(self, centre: np.ndarray) -> np.ndarray:

@@ -22,6 +22,8 @@ _KEPT_FRAMES = 200
 _MOST_REMEMBERED = 20
 _SAME_TRACK, _SAME_PLACE, _SPOT_ON = 0.2, 0.5, 0.7
 _LITTLE_WEAR = 0.3
+# Most of a head's box is background, which moves otherwise.
+_HEAD_ALONE = -0.3, -0.2, -0.3, -0.35
 # About 40° of a walk round a car. By then a plate that was last seen at a slant has gone behind the bumper, which
 # the follower would cling to for much longer.
 _UNLIKE_ITSELF, _TURNED_AWAY = 0.5, 0.8
@@ -113,6 +115,7 @@ class Tracker:
     def _start(self, detection: Detection, now: Moment) -> _Lead:
         """It joins the track that has led to it, takes over from the leads that it confirms, and is followed back."""
         label, score, box = detection
+        patch = box.grown(*_HEAD_ALONE) if label == "head" else box.widened(*[min(box.width, box.height) / 4] * 2)
         near = [(box.overlap(lead.follower.box), lead) for lead in self._leads if lead.track.label == label]
         overlap, nearest = max(near, key=lambda pair: pair[0], default=(0, None))
         if nearest and overlap >= _SAME_TRACK:
@@ -129,8 +132,8 @@ class Tracker:
         confirming = [led for led in fresh if led.overlap(box) > _SPOT_ON]
         self._note(now.frame, track, reduce(Box.hull, confirming, box), np.nan, 0)
         if not confirming:
-            self._follow_back(_Lead(track, Follower(now.grey, box, -velocity), now, score))
-        return _Lead(track, Follower(now.grey, box, velocity), now, score)
+            self._follow_back(_Lead(track, Follower(now.grey, box, patch, -velocity), now, score))
+        return _Lead(track, Follower(now.grey, box, patch, velocity), now, score)
 
     def _follow_back(self, lead: _Lead) -> None:
         follower, later = lead.follower, lead.start
