@@ -119,7 +119,7 @@ def write_sheets(scratch: Path, folder: Path, name: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scratch", type=Path)
-    parser.add_argument("--seeds", type=int, nargs=2, default=[800, 8])
+    parser.add_argument("--seeds", type=int, nargs=2, default=[804, 4])
     parser.add_argument("--real", nargs=2)
     arguments = parser.parse_args()
     if arguments.real:

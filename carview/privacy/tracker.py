@@ -3,7 +3,6 @@
 import math
 from array import array
 from dataclasses import dataclass
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -24,9 +23,9 @@ _SAME_TRACK, _SAME_PLACE, _SPOT_ON = 0.2, 0.5, 0.7
 _LITTLE_WEAR = 0.3
 # Most of a head's box is background, which moves otherwise.
 _HEAD_ALONE = -0.3, -0.2, -0.3, -0.35
-# About 40° of a walk round a car. By then a plate that was last seen at a slant has gone behind the bumper, which
+# About 50° of a walk round a car. By then a plate that was last seen at a slant has gone behind the bumper, which
 # the follower would cling to for much longer.
-_UNLIKE_ITSELF, _TURNED_AWAY = 0.5, 0.8
+_UNLIKE_ITSELF, _TURNED_AWAY = 0.5, 1.1
 # A track is masked for this long on either side of a sighting for each point of evidence, and from one point up for
 # as long as it can be followed. Most lone weak detections are not plates, and would blot the whole video.
 _SECONDS_PER_POINT = 5
@@ -125,13 +124,11 @@ class Tracker:
             velocity = np.zeros(2)
         track.score = max(track.score, score)
         track.evidence += 1 if self._is_trusted else score * min(1, _EASILY_SEEN / box.height)
-        # A weak box may hold only part of the plate, so a stronger lead goes on beside it.
-        ended = [lead for shared, lead in near if shared >= _SAME_PLACE and score >= min(self._sure_score, lead.score)]
-        self._leads = [lead for lead in self._leads if not any(lead is other for other in ended)]
-        fresh = (lead.follower.box for lead in ended if lead.follower.wear <= _LITTLE_WEAR)
-        confirming = [led for led in fresh if led.overlap(box) > _SPOT_ON]
-        self._note(now.frame, track, reduce(Box.hull, confirming, box), np.nan, 0)
-        if not confirming:
+        # A box may hold only part of the plate, so the latest lead that it meets goes on beside it, as do stronger ones.
+        met = [lead for shared, lead in near if shared >= _SAME_PLACE and score >= min(self._sure_score, lead.score)]
+        self._leads = [lead for lead in self._leads if not any(lead is other for other in met[:-1])]
+        self._note(now.frame, track, box, np.nan, 0)
+        if not any(lead.follower.wear <= _LITTLE_WEAR and lead.follower.box.overlap(box) > _SPOT_ON for lead in met):
             self._follow_back(_Lead(track, Follower(now.grey, box, patch, -velocity), now, score))
         return _Lead(track, Follower(now.grey, box, patch, velocity), now, score)
 

@@ -6,8 +6,8 @@ from carview.detection.boxes import Box, Detection, main_vehicle, sure_vehicles
 
 # A vehicle this many pixels high has a plate of about 8 px, from which it begins to be readable.
 READABLE_VEHICLE_HEIGHT = 90
-# Detectors often start a person's box below the crown.
-_HAIR = 0.06
+# Detectors often cut a person's box short of the crown, and a narrow one short of the nose.
+_HAIR, _NOSE = 0.09, 0.1
 _SURE = 0.5
 # Enough for a track to reach the next look, and not much further.
 _BUMPER_SCORE = 0.15
@@ -23,7 +23,7 @@ def heads(scene: list[Detection], found: list[Detection]) -> list[Detection]:
         if score < _SURE and sum(each.score >= _SURE and _is_large_part(each.box, box) for each in people) > 1:
             continue
         share = float(np.interp(box.height / box.width, [1.4, 2.4], [1, 0.27]))
-        zone = box.grown(0, _HAIR, 0, share - 1)
+        zone = box.grown(_NOSE * (share < 1), _HAIR, _NOSE * (share < 1), share - 1)
         if own := next((face for face in faces if zone.holds(*face.centre) and face.height > zone.height / 5), None):
             faces.remove(own)
             zone = own.grown(0.3, 0.5, 0.3, 0.15)

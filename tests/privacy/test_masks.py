@@ -64,7 +64,7 @@ def test_the_papers_skew_moves_the_corners_of_its_equation(angle, cut):
 
 def test_a_head_is_the_top_of_a_figure_and_all_of_a_portrait_unless_a_face_is_found():
     figure, portrait = (Detection("person", 0.9, box) for box in (Box(0, 100, 60, 300), Box(300, 100, 500, 300)))
-    assert [head.box for head in heads([figure, portrait], [])] == [(0, 88, 60, 154), (300, 88, 500, 300)]
+    assert [head.box for head in heads([figure, portrait], [])] == [(-6, 82, 66, 154), (300, 82, 500, 300)]
     (head,) = heads([portrait], [Detection("face", 0.9, Box(380, 140, 420, 200))])
     assert head.box == (368, 110, 432, 209)
 

@@ -44,6 +44,15 @@ def test_a_mask_gets_back_through_a_pause_that_is_longer_than_the_frames_kept():
     assert all(is_covered(tracks, frame, boxes[frame]) for frame in range(0, 700, 7))
 
 
+def test_one_box_round_part_of_a_plate_does_not_uncover_the_rest():
+    tracker, plate = Tracker(0.25), Box(200, 100, 250, 116)
+    seen = {0: plate, 5: plate._replace(x1=215), 10: plate}
+    for frame in range(12):
+        found = [Detection("plate", 0.9, seen[frame])] if frame in seen else []
+        tracker.add(Moment(frame, frame / RATE, 0, WALL[:, :320].copy(), found))
+    assert all(is_covered(tracker.table(1), frame, plate) for frame in range(12))
+
+
 def test_a_lone_weak_detection_is_masked_only_briefly():
     _, tracks = pan([200] * 200, {100}, score=0.06)
     assert 80 < tracks["frame"].min() < 95
