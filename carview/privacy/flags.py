@@ -23,6 +23,8 @@ REASONS = {
 _SIDE_VIEW = 75
 _PLATE_OFF_CENTRE = 30
 _EARLIEST_TURNING_AWAY = 40
+# A plate that has reached the car's outline still shows, nearly edge on, for about this many degrees.
+_EDGE_ON = 15
 
 
 class View(NamedTuple):
@@ -47,8 +49,8 @@ def flags_of(view: View, sure_score: float) -> list[str]:
 def flags_along(views: list[View], sure_score: float) -> list[list[str]]:
     """For the frames of one video.
 
-    From a few metres a plate turns away long before the side view. Frames are excused from the angle on at which its
-    mask was carried to the end of the car.
+    From a few metres a plate turns away long before the side view. Frames are excused from a little past the angle
+    at which its mask was carried to the end of the car.
     """
     turned_away: dict[int, float] = {}
     # For each quarter: frames with the plate less frames without, where it is easy to see.
@@ -61,7 +63,7 @@ def flags_along(views: list[View], sure_score: float) -> list[list[str]]:
         if off_axis < _EARLIEST_TURNING_AWAY:
             balance[quarter] += 1 if plates else -1
         elif any(mask.box.x1 < body.x1 or mask.box.x2 > body.x2 for mask in plates):
-            turned_away[quarter] = min(off_axis, turned_away.get(quarter, 90))
+            turned_away[quarter] = min(off_axis + _EDGE_ON, turned_away.get(quarter, 90))
     # Otherwise what reached the car's end was a neighbour's plate.
     turned_away = {quarter: angle for quarter, angle in turned_away.items() if balance[quarter] > 0}
 

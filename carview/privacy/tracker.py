@@ -124,7 +124,7 @@ class Tracker:
             velocity = np.zeros(2)
         track.score = max(track.score, score)
         track.evidence += 1 if self._is_trusted else score * min(1, _EASILY_SEEN / box.height)
-        # A box may hold only part of the plate, so the latest lead that it meets goes on beside it, as do stronger ones.
+        # A box may hold only part of the plate, so the latest lead that it meets goes on too, as do stronger ones.
         met = [lead for shared, lead in near if shared >= _SAME_PLACE and score >= min(self._sure_score, lead.score)]
         self._leads = [lead for lead in self._leads if not any(lead is other for other in met[:-1])]
         self._note(now.frame, track, box, np.nan, 0)

@@ -44,7 +44,7 @@ def test_lettering_on_a_door_does_not_pass_for_the_plate(angle, end, door):
 
 @pytest.mark.parametrize(("last_seen_at", "flags"), [(295, []), (260, ["no_plate"])])
 def test_frames_are_excused_only_past_where_the_plate_went_round_the_corner(last_seen_at, flags):
-    views = [View(CAR, 45, []), View(CAR, 55, [plate(last_seen_at)]), View(CAR, 65, []), View(CAR, 115, [])]
+    views = [View(CAR, 55, []), View(CAR, 45, [plate(last_seen_at)]), View(CAR, 65, []), View(CAR, 115, [])]
     assert flags_along([*views, View(CAR, 10, [plate(210)])], 0.25) == [["no_plate"], [], flags, ["no_plate"], []]
 
 
