@@ -10,8 +10,8 @@ from carview.detection.boxes import Box
 
 _WIDTH, _HEIGHT = 96, 48
 _SMALLEST_HEIGHT = 14
-# In a squarer box, the corners of a plate that is rolled reach into what would be cut.
-_LEAST_ASPECT = 1.4
+# A squarer box is cut less, since the corners of a plate that is rolled reach into what would go.
+_LONG = 1.4
 _RISES = np.linspace(-0.75, 0.75, 37)
 # For each slant and pixel, its row once that slant is taken out, numbered on from one slant to the next.
 _SLANT, _Y, _X = np.ogrid[: len(_RISES), :_HEIGHT, :_WIDTH]
@@ -24,7 +24,7 @@ _TRUSTED_SHARE = 0.65
 
 def seen_rise(picture: Image.Image, box: Box) -> float:
     """0 unless the edges inside the box agree on one slant. The car's angle plays no part."""
-    if box.height < _SMALLEST_HEIGHT or box.width < _LEAST_ASPECT * box.height or box.clipped(picture.size) != box:
+    if box.height < _SMALLEST_HEIGHT or box.width < box.height or box.clipped(picture.size) != box:
         return 0
     grey = np.asarray(picture.resize((_WIDTH, _HEIGHT), Image.Resampling.BILINEAR, box).convert("L"), np.float32)
     edges = cv2.Sobel(cv2.GaussianBlur(grey, (0, 0), 0.8), cv2.CV_32F, 0, 1)
@@ -34,7 +34,7 @@ def seen_rise(picture: Image.Image, box: Box) -> float:
     best = alignment.argmax()
     others = alignment[np.abs(_RISES - _RISES[best]) > 0.2].max()
     is_clear = alignment[best] > max(_OVER_LEVEL * alignment[len(_RISES) // 2], _OVER_OTHERS * others)
-    return float(_RISES[best] * box.height * _TRUSTED_SHARE) if is_clear else 0
+    return float(_RISES[best] * min(box.height, box.width / _LONG) * _TRUSTED_SHARE) if is_clear else 0
 
 
 def papers_rise(box: Box, angle: float, fraction: float) -> float:
