@@ -15,7 +15,6 @@ from carview.settings import PrivacySettings
 # Of the picture's longer side. A small plate's box is off by more than a share of its own size.
 _LEAST_MARGIN = 0.0025
 _WIDENING = 0.07
-_LITTLE_SLACK = 0.1
 _TIGHT = 0.35
 Origin = Literal["detected", "carried", "checked", "drawn"]
 _KIND = {"label": pl.String, "score": pl.Float64, "origin": pl.String}
@@ -95,7 +94,8 @@ def shape_masks(
         if label == "plate" and origin in ("detected", "carried") and settings.skew != "none":
             if settings.skew == "paper" and angle is not None and vehicle and vehicle.holds(*box.centre):
                 rise = papers_rise(box, angle, settings.skew_fraction)
-            elif slack <= _LITTLE_SLACK * box.height and score >= settings.clear_confidence:
+            # A box with slack no longer fits its plate, whose corners may then lie anywhere in it.
+            elif not slack and score >= settings.clear_confidence:
                 rise = seen_rise(picture, box)
         if padded.clipped(picture.size).area:
             masks.append(Mask(label, float(score), origin, box.rounded(), padded.rounded(), round(float(rise), 1)))
