@@ -104,7 +104,7 @@ class ColourNetwork:
 
     @property
     def classes(self):
-        return [self.label]
+        return [self.label, "person"]
 
     def detect(self, picture, side, confidence):
         self.calls.append(self.label)
@@ -129,7 +129,8 @@ class ColourDetectors(Detectors):
         return self._detector("vehicle", body_pixels)
 
     def _detector(self, label, pixels_of):
-        detector = Detector(Weights(label, label, label, Path), self.compute, {label: label}, 0.05, 640, 640)
+        classes = {label: label} | ({"person": "person"} if label == "vehicle" else {})
+        detector = Detector(Weights(label, label, label, Path), self.compute, classes, 0.05, 640, 640)
         vars(detector)["network"] = ColourNetwork(label, pixels_of, self.calls)
         return detector
 

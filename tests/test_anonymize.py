@@ -184,13 +184,14 @@ def test_a_detector_that_fails_leaves_no_copy(anonymize, tmp_path, monkeypatch):
     assert not list(tmp_path.glob("out*/*"))
 
 
-@pytest.mark.parametrize("classes", [("plate", "face"), ("sign",)])
+@pytest.mark.parametrize("classes", [("plate", "face"), ("plate",), ("sign",)])
 def test_the_command_reports_in_json_or_stops_on_a_detector_without_plates(tmp_path, untrained_yolo, classes):
     draw_car(0).save(tmp_path / "car.png")
     roles = {"CARVIEW_DETECTORS__PLATE": untrained_yolo(*classes), "CARVIEW_DETECTORS__VEHICLE": untrained_yolo("car")}
     result = carview(tmp_path / "home", "anonymize", tmp_path / "car.png", "--out", tmp_path / "out", "--json", **roles)
     if "plate" in classes:
         assert json.loads(result.stdout)["output"] == str(tmp_path / "out" / "car.jpg")
+        assert ("Faces are not masked" in result.stderr) == ("face" not in classes)
     else:
         assert (result.returncode, "no plate class" in result.stderr) == (1, True)
         assert not (tmp_path / "out").exists()

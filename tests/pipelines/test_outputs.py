@@ -93,7 +93,7 @@ def test_the_audit_says_how_the_export_was_masked_and_links_a_sample_of_it(expor
     assert audit["held"] == {"no_vehicle": held}
     assert audit["weights"]["plate"] == {"name": "plate", "digest": "plate", "finds": ["plate"]}
     assert audit["settings"]["mask_confidence"] == 0.05
-    assert audit["notices"][0].startswith("Faces are not masked")
+    assert audit["notices"] == []
     shown = set(re.findall(r'src="([^"]+)"', (exported / "audit.html").read_text("utf-8")))
     assert len(shown) == 60
     assert shown == set(audit["sample"]) < images
