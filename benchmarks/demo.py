@@ -21,6 +21,7 @@ from benchmarks.running import peak_gigabytes
 from carview.angles import signed_difference
 from carview.detection.boxes import CORNERS
 from carview.privacy.gate import releasable
+from carview.privacy.masks import Mask
 from carview.synthetic.film import PLATE_CORNERS
 from carview.workspace import Workspace
 
@@ -59,7 +60,7 @@ def check_against_truth(home: Path) -> None:
         ImageDraw.Draw(plate).polygon([row[name] - 0.5 for name in PLATE_CORNERS], fill=1)
         shown = np.array(plate.crop([row[name] for name in CORNERS])).sum()  # type: ignore[arg-type]
         for mask in row["masks"]:
-            ImageDraw.Draw(plate).rectangle([mask["x1"], mask["y1"], mask["x2"], mask["y2"]], fill=0)
+            ImageDraw.Draw(plate).polygon(Mask.from_row(mask).outline, fill=0)
         covered.append(np.array(plate.crop([row[name] for name in CORNERS])).sum() <= 0.05 * shown)  # type: ignore[arg-type]
     for (is_main,), group in exported.with_columns(covered=pl.Series(covered)).group_by("is_main"):
         whose = "the main car's" if is_main else "other cars'"
