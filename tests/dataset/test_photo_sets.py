@@ -18,6 +18,8 @@ def photo_set(home, labels=None):
 def test_a_given_box_is_kept_and_a_missing_one_is_detected(home):
     dealer = photo_set(home, "image,angle,x1,y1,x2,y2\n1-0.png,360,40,10,150,120\n1-50.png,-310,,,,\n")
     assert dealer.finish().table().select("angle", "x1", "y1").rows() == [(0, 40, 10), (50, 38, 16)]
+    # Once for each photo, since one with a given box may still show people.
+    assert dealer.detectors.calls.count("vehicle") == 2
 
 
 @pytest.mark.parametrize(
