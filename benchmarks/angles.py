@@ -15,7 +15,7 @@ import polars as pl
 from benchmarks.walks import SEEDS, Walk, hand_held, rendered
 from carview.angles import signed_difference
 from carview.errors import InputError
-from carview.media.video import VIDEO_SUFFIXES, index_frames
+from carview.media.video import index_frames, is_video
 from carview.orientation.versions import require_champion
 from carview.storage.tables import Row
 from carview.training.registry import Registry
@@ -91,7 +91,7 @@ def print_scans(folder: Path, registry: Registry) -> None:
 def print_refusals(data: Path, workspace: Workspace) -> None:
     print("\nVideos that are no orbit, without keys")
     for video in sorted([*(data / "formats").iterdir(), *(data / "drone" / "flights").iterdir()]):
-        if video.suffix.lower() in VIDEO_SUFFIXES:
+        if is_video(video.name):
             try:
                 print(f"{video.name}: NOT REFUSED. {label_video(workspace, video).describe()}")
             except InputError as error:

@@ -15,7 +15,7 @@ from carview.detection.detectors import Detectors, RendersOnlyError
 from carview.errors import CarviewError, InputError
 from carview.media.folders import find_files, free_path, held_folder
 from carview.media.photo import decode_photo, encode_jpeg, is_photo, read_photo
-from carview.media.video import VIDEO_SUFFIXES
+from carview.media.video import is_video
 from carview.orientation import MODEL_NAME
 from carview.privacy.check import photo_masks
 from carview.privacy.flags import NO_PLATE, NO_VEHICLE, View, flags_of
@@ -43,7 +43,7 @@ class Anonymizer:
             raise CarviewError('skew = "paper" needs a champion to predict angles. Run `carview run`, or change skew.')
         for path, name in track(files, "Masking", len(files)):
             try:
-                yield self._video(path, name) if _is_video(path.name) else self._photo(path, name)
+                yield self._video(path, name) if is_video(path.name) else self._photo(path, name)
             except RendersOnlyError as error:
                 yield InputError(f"{path}: {error}")
             except InputError as error:
@@ -58,7 +58,7 @@ class Anonymizer:
         outputs = self.out.resolve(), held_folder(self.out)
         if self.out.exists() and not self.out.is_dir():
             raise CarviewError(f"{self.out} is a file. Name a folder with --out.")
-        files, errors = find_files(paths, lambda name: is_photo(name) or _is_video(name), "photos or videos")
+        files, errors = find_files(paths, lambda name: is_photo(name) or is_video(name), "photos or videos")
         for path, _ in files:
             if any(path.resolve().is_relative_to(folder) for folder in outputs):
                 raise CarviewError(
@@ -99,7 +99,3 @@ class Anonymizer:
         from carview.orientation.versions import load_version
 
         return load_version(registry, version, self.detectors.compute)
-
-
-def _is_video(name: str) -> bool:
-    return Path(name).suffix.lower() in VIDEO_SUFFIXES

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import IO
 
 import av
@@ -20,7 +21,7 @@ from carview.errors import InputError
 from carview.progress import track
 from carview.render_marks import RENDER_COMMENT
 
-VIDEO_SUFFIXES = {
+_SUFFIXES = {
     ".3gp",
     ".avi",
     ".m2ts",
@@ -52,6 +53,10 @@ _UPRIGHT = {
     (0, 1, 1, 0): Image.Transpose.TRANSPOSE,
     (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
 }
+
+
+def is_video(name: str) -> bool:
+    return PurePosixPath(name).suffix.lower() in _SUFFIXES
 
 
 @dataclass(frozen=True)

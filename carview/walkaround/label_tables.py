@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from carview.errors import InputError
-from carview.media.video import VIDEO_SUFFIXES
+from carview.media.video import is_video
 from carview.storage.inputs import InputFile, NameIndex, local_file
 from carview.storage.tables import Row, read_table
 
@@ -39,7 +39,7 @@ class _RowsByVideo:
 
 class LabelTables:
     def __init__(self, files: Mapping[str, InputFile]) -> None:
-        self.videos = [name for name in files if PurePosixPath(name).suffix.lower() in VIDEO_SUFFIXES]
+        self.videos = list(filter(is_video, files))
         self.notices: list[str] = []
         """Rows that no video uses. They stop nothing, since rows outlive the videos that people remove."""
         self._files = {name.casefold(): file for name, file in files.items()}
