@@ -4,7 +4,7 @@ import json
 import textwrap
 import tomllib
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
@@ -24,6 +24,8 @@ class DetectorSettings(Section):
     """Finds plates, and faces if it has that class. A local file or folder, a hub name, or a registered version."""
     vehicle: str = Field("Ultralytics/YOLO11", min_length=1)
     """Finds cars, trucks, buses and people. A local file or folder, a hub name, or a registered version."""
+    aerial: str = Field("rfonod/geo-trax", min_length=1)
+    """Finds cars, trucks and buses from a drone. A local file or folder, a hub name, or a registered version."""
 
 
 class DetectorRecipe(Section):
@@ -161,6 +163,23 @@ class OrientationSettings(Section):
         return self
 
 
+class FlightSettings(Section):
+    detections_per_second: float = Field(10, ge=5, le=240)
+    """How often the aerial detector looks at a flight. The boxes of the frames between are filled in."""
+    detail: int = Field(3840, ge=320, le=8192)
+    """A frame is searched in tiles, at up to this longer side. Less is faster, and loses small vehicles."""
+    metres_per_pixel: float = Field(0, ge=0, le=2)
+    """On the ground, at the centre of a flight's first frame. 0 takes the scale from the length of the cars."""
+    metres_per_pixel_by_flight: dict[str, Annotated[float, Field(gt=0, le=2)]] = {}
+    """The same for single flights, such as { "ring-road.mp4" = 0.08 }."""
+    car_length: float = Field(4.5, ge=2, le=7)
+    """The median car's, in metres. It sets the scale where no metres_per_pixel does."""
+    block_seconds: float = Field(15, ge=5)
+    """Flights are split into train, validation and test in blocks of this length."""
+    test_flights: list[str] = []
+    """Flights that are set aside whole for test."""
+
+
 class ExperimentSettings(Section):
     tables: list[Literal[1, 2, 3, 5]] = []
     """The paper's tables whose trainings the Dagster UI lists as partitions. `carview experiments` adds its own."""
@@ -208,6 +227,7 @@ class Settings(BaseSettings):
     privacy: PrivacySettings = PrivacySettings()
     dataset: DatasetSettings = DatasetSettings()
     orientation: OrientationSettings = OrientationSettings()
+    flights: FlightSettings = FlightSettings()
     experiments: ExperimentSettings = ExperimentSettings()
     mlflow: MlflowSettings = MlflowSettings()
 

@@ -18,7 +18,7 @@ from carview.storage.store import Store
 from carview.storage.weights import Weights, resolve_weights
 from carview.walkaround.label_tables import LabelTables
 
-INPUT_PARTS = ("walkarounds", "photos", "evaluation", "detectors")
+INPUT_PARTS = ("walkarounds", "photos", "evaluation", "flights", "detectors")
 _LAST_INPUTS = "last-inputs.txt"
 
 
