@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from PIL import Image
@@ -11,6 +12,7 @@ from PIL import Image
 from carview.detection.detectors import Detector, Detectors
 from carview.detection.steps import DetectorTraining
 from carview.errors import CarviewError, explain
+from carview.media.video import is_video
 from carview.orientation.steps import Orientation
 from carview.storage.places import read_whole, write_whole
 from carview.training.device import Compute
@@ -28,9 +30,20 @@ class Finding(NamedTuple):
 
 
 def examine(workspace: Workspace) -> Iterator[Finding]:
+    for subject, (trial, setting) in trials(workspace).items():
+        try:
+            yield Finding(subject, True, trial())
+        except CarviewError as error:
+            yield Finding(subject, False, str(error))
+        except Exception as error:
+            yield Finding(subject, False, f"{explain(error).rstrip('.')}. Check the setting {setting}.")
+
+
+def trials(workspace: Workspace) -> dict[str, tuple[Callable[[], str], str]]:
+    """What this workspace needs: each subject's trial, and the setting to check if it fails."""
     compute = Compute(workspace.settings.device)
     detectors = Detectors(workspace, compute)
-    trials: dict[str, tuple[Callable[[], str], str]] = {
+    needed: dict[str, tuple[Callable[[], str], str]] = {
         "inputs": (lambda: _inputs(workspace), "inputs"),
         "storage": (lambda: _storage(workspace), "storage"),
         "MLflow": (lambda: _mlflow(Registry(workspace)), "mlflow.tracking_uri"),
@@ -41,16 +54,19 @@ def examine(workspace: Workspace) -> Iterator[Finding]:
     }
     # Inputs that cannot be listed are reported by their own trial.
     with suppress(Exception):
+        if _needs_aerial_detector(workspace):
+            needed["aerial detector"] = lambda: _detector(detectors.aerial), "detectors.aerial"
         for training in DetectorTraining.all(workspace, detectors):
             setting = workspace.settings.detector_training.start_setting(training.name)
-            trials[training.labelled.folder] = partial(_start, training), setting
-    for subject, (trial, setting) in trials.items():
-        try:
-            yield Finding(subject, True, trial())
-        except CarviewError as error:
-            yield Finding(subject, False, str(error))
-        except Exception as error:
-            yield Finding(subject, False, f"{explain(error).rstrip('.')}. Check the setting {setting}.")
+            needed[training.labelled.folder] = partial(_start, training), setting
+    return needed
+
+
+def _needs_aerial_detector(workspace: Workspace) -> bool:
+    files = workspace.files["flights"]
+    return any(
+        is_video(name) and str(PurePosixPath(name).with_suffix(".detections.txt")) not in files for name in files
+    )
 
 
 def _inputs(workspace: Workspace) -> str:

@@ -9,6 +9,11 @@ VEHICLE_CLASSES = {
     "motorcycle": r"(motor(cycle|bike)|scooter|moped)s?",
     "person": r"(person|pedestrian)s?|people",
 }
+AERIAL_CLASSES = {
+    "car": r"(car|van|pick[ _-]?up([ _-]truck)?|suv|(small[ _-])?vehicle)s?",
+    "truck": r"(truck|large[ _-]vehicle)s?|lorry|lorries",
+    "bus": r"bus(es)?|coach(es)?",
+}
 
 
 def meaning(name: str) -> str:

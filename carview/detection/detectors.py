@@ -4,13 +4,16 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
+from carview.detection import aerial_search
+from carview.detection.aerial_scale import padded
 from carview.detection.boxes import Detection, Network
-from carview.detection.class_names import PLATE_CLASSES, VEHICLE_CLASSES
+from carview.detection.class_names import AERIAL_CLASSES, PLATE_CLASSES, VEHICLE_CLASSES
 from carview.detection.registered import detector_weights
 from carview.errors import InputError, explain
 from carview.render_marks import RENDERED_PLATE
@@ -23,6 +26,8 @@ from carview.workspace import Workspace
 REVISION = 2
 USUAL_SIDE = 640
 VEHICLE_CONFIDENCE = 0.25
+# A weak box carries a track on, though it starts none.
+AERIAL_CONFIDENCE = 0.1
 
 
 class RendersOnlyError(InputError):
@@ -104,6 +109,41 @@ class Detector:
 
 
 @dataclass(frozen=True)
+class AerialDetector(Detector):
+    """Finds each car, truck and bus once, at a scale that it chooses from the picture alone."""
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(aerial_search.REVISION, super().fingerprint)
+
+    def detect(self, picture: Image.Image, *, is_render: bool = False) -> list[Detection]:
+        return self._search.find(picture)
+
+    @cached_property
+    def _search(self) -> aerial_search.AerialSearch:
+        network, labels = self.network, self.labels
+        detect, trained = partial(_detect_unscaled, network), getattr(network, "train_args", {})
+        if (model := getattr(network, "plain_model", None)) is not None:
+            from carview.detection.yolo.direct import DirectYolo
+
+            detect = partial(DirectYolo(model, self.compute.device).detect)
+
+        def detect_tile(pixels: np.ndarray) -> list[Detection]:
+            found = detect(pixels, self.confidence)
+            return [Detection(labels[label], round(score, 3), box) for label, score, box in found if label in labels]
+
+        side = max(self.smallest_side, int(np.max(trained.get("imgsz", 0))))
+        return aerial_search.AerialSearch(
+            detect_tile, self.largest_side, side, trained.get("vehicle_length", aerial_search.FOREIGN_LENGTH)
+        )
+
+
+def _detect_unscaled(network: Network, pixels: np.ndarray, confidence: float) -> list[Detection]:
+    picture = Image.fromarray(padded(pixels, 32))
+    return network.detect(picture, max(picture.size), confidence)
+
+
+@dataclass(frozen=True)
 class Detectors:
     workspace: Workspace
     compute: Compute
@@ -119,6 +159,13 @@ class Detectors:
     def vehicle(self) -> Detector:
         weights = detector_weights(self.workspace, "detectors.vehicle", self.workspace.settings.detectors.vehicle)
         return Detector(weights, self.compute, VEHICLE_CLASSES, VEHICLE_CONFIDENCE, USUAL_SIDE // 2, USUAL_SIDE)
+
+    @cached_property
+    def aerial(self) -> AerialDetector:
+        settings = self.workspace.settings
+        weights = detector_weights(self.workspace, "detectors.aerial", settings.detectors.aerial)
+        detail = settings.flights.detail
+        return AerialDetector(weights, self.compute, AERIAL_CLASSES, AERIAL_CONFIDENCE, USUAL_SIDE, detail)
 
     @property
     def screening_fingerprint(self) -> str:

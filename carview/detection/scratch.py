@@ -12,6 +12,7 @@ import polars as pl
 from filelock import FileLock
 from PIL import Image
 
+from carview.detection.aerial_scale import training_sides
 from carview.media.photo import decode_photo, encode_jpeg
 from carview.parallel import threaded_map
 from carview.progress import track
@@ -37,14 +38,19 @@ def scratch_folder(home: Path, detector: str) -> Iterator[Path]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def lay_out(store: Store, pictures: pl.DataFrame, folder: Path, side: int) -> None:
-    """Write images/<split>/ and labels/<split>/: upright, and scaled once so that no epoch decodes a large photo."""
+def lay_out(store: Store, pictures: pl.DataFrame, folder: Path, side: int | None) -> None:
+    """Write images/<split>/ and labels/<split>/: upright, and scaled once so that no epoch decodes a large photo.
+
+    With no `side`, the pictures are aerial, and each is scaled by the length of its vehicles.
+    """
+    sides = [side] * pictures.height if side else training_sides(pictures)
 
     def write(row: dict[str, Any]) -> None:
         picture = decode_photo(store.read_picture(row["picture"]), row["image"])
-        size = [max(_LEAST_SIDE, round(length * side / max(picture.size))) for length in picture.size]
-        # With the filter that ultralytics scales by when it detects.
-        scaled = Image.fromarray(cv2.resize(np.asarray(picture), size, interpolation=cv2.INTER_LINEAR))
+        size = [max(_LEAST_SIDE, round(length * sides[row["index"]] / max(picture.size))) for length in picture.size]
+        # With the filter that the picture would be scaled by in use.
+        method = cv2.INTER_LINEAR if side else cv2.INTER_AREA
+        scaled = Image.fromarray(cv2.resize(np.asarray(picture), size, interpolation=method))
         stem = f"{row['split']}/{row['index']:07}"
         (folder / "images" / f"{stem}.jpg").write_bytes(encode_jpeg(scaled, 95))
         lines = [" ".join(map(str, box.values())) for box in row["boxes"]]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from carview.dataset.detector_set import DetectorSet
 from carview.dataset.source import Source
+from carview.detection.aerial_scale import AERIAL, VEHICLE_LENGTH
 from carview.detection.class_names import renamed
 from carview.detection.detectors import Detectors
 from carview.detection.registered import WEIGHTS_FILE
@@ -67,7 +68,8 @@ class DetectorTraining(Source):
     def model(self) -> Version:
         store, dataset, start = self.workspace.store, self.labelled.dataset, self.start
         recipe = self.workspace.settings.detector_training.recipe(self.name)
-        values = recipe.model_dump(exclude={"start"})
+        is_aerial = self.name == AERIAL
+        values = recipe.model_dump(exclude={"start"}) | ({"vehicle_length": VEHICLE_LENGTH} if is_aerial else {})
         checkpoint = Checkpoint(store, self.name, fingerprint(REVISION, dataset.content, start.content, values))
 
         def build(folder: Path) -> Output:
@@ -77,10 +79,17 @@ class DetectorTraining(Source):
             self.say(f"training from {start.summary['name']} on {device.type}, for {recipe.epochs} epochs")
             (start_file,) = start.manifest["outputs"]
             (folder / start_file).write_bytes(start.read(start_file))
-            lay_out(store, dataset.table(), folder, recipe.image_size)
+            lay_out(store, dataset.table(), folder, None if is_aerial else recipe.image_size)
             try:
                 output = train_yolo(
-                    folder, classes, folder / start_file, recipe, device=device, checkpoint=checkpoint, say=self.say
+                    folder,
+                    classes,
+                    folder / start_file,
+                    recipe,
+                    is_aerial=is_aerial,
+                    device=device,
+                    checkpoint=checkpoint,
+                    say=self.say,
                 )
             except InputError as error:
                 raise InputError(f"{self.labelled.folder}: {error}") from error

@@ -14,7 +14,11 @@ from carview.storage.store import NotBuiltError, Store
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(/(?P<file>[^@]+))?(@(?P<revision>.+))?")
 _TRANSFORMERS_FILES = ("config.json", "model.safetensors", "preprocessor_config.json")
 # These repositories hold several models.
-_DEFAULT_FILES = {"Panoramax/detect_face_plate_sign": "yolo11l_panoramax.pt", "Ultralytics/YOLO11": "yolo11n.pt"}
+_DEFAULT_FILES = {
+    "Panoramax/detect_face_plate_sign": "yolo11l_panoramax.pt",
+    "Ultralytics/YOLO11": "yolo11n.pt",
+    "rfonod/geo-trax": "geotrax_hbb_yolov8s_1920_v1.pt",
+}
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import cv2
 import torch
@@ -36,11 +37,22 @@ def load_yolo(weights: Path) -> YOLO:
     return YOLO(shutil.copyfile(weights, plainly_named))
 
 
+def has_plain_head(model: Any) -> bool:
+    return type(model.model[-1]).__name__ in ("Detect", "v10Detect")
+
+
 class YoloNetwork:
     def __init__(self, weights: Path, device: torch.device) -> None:
         self._model = load_yolo(weights)
         self._device = device
         self.classes = [name for _, name in sorted(self._model.names.items())]
+        self.train_args: dict[str, Any] = (self._model.ckpt or {}).get("train_args", {})
+
+    @property
+    def plain_model(self) -> Any:
+        """The torch module, unless the file is an export or the model gives more than upright boxes."""
+        is_plain = isinstance(self._model.model, torch.nn.Module) and has_plain_head(self._model.model)
+        return self._model.model if is_plain else None
 
     def detect(self, picture: Image.Image, side: int, confidence: float) -> list[Detection]:
         threads = torch.get_num_threads()

@@ -4,11 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ultralytics.nn.modules import Detect
 from ultralytics.nn.tasks import DetectionModel, guess_model_scale, yaml_model_load
 from ultralytics.utils import YAML
 
-from carview.detection.yolo import load_yolo
+from carview.detection.yolo import has_plain_head, load_yolo
 
 
 def read_architecture(source: Path | str) -> bytes:
@@ -29,6 +28,5 @@ def read_classes(weights: Path) -> list[str]:
 
 
 def _require_plain_detector(model: Any) -> None:
-    head = model.model[-1]
-    if type(head).__name__ not in (Detect.__name__, "v10Detect"):
-        raise ValueError(f"its last layer is {type(head).__name__}, not Detect")
+    if not has_plain_head(model):
+        raise ValueError(f"its last layer is {type(model.model[-1]).__name__}, not Detect")

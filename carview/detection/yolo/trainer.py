@@ -36,6 +36,7 @@ class Trainer(DetectionTrainer):
     validator: Any
     loss: Any
     tloss: Any
+    train_loader: Any
 
     def __init__(
         self, folder: Path, classes: list[str], start: Path, checkpoint: bytes | None, options: dict[str, Any]
@@ -46,6 +47,11 @@ class Trainer(DetectionTrainer):
         self._best: dict[str, torch.Tensor] = {}
         # Plots would show unmasked pictures, and fetch a font.
         super().__init__(overrides={**options, "model": "given", "save_dir": str(folder / "run"), "plots": False})
+
+    @staticmethod
+    def examples(pictures: Path, side: int) -> int:
+        """How many an epoch has."""
+        return len(list(pictures.iterdir()))
 
     def run_callbacks(self, event: str) -> None:
         """Ours alone: ultralytics' own send usage events and take over the MLflow experiment."""
@@ -142,7 +148,10 @@ class Trainer(DetectionTrainer):
             vars(model).pop(attribute, None)
             model._modules.pop(attribute, None)
         model.yaml.pop("yaml_file", None)
-        return _saved({"model": model, "train_args": {"task": "detect", "imgsz": self.args.imgsz}})
+        return _saved({"model": model, "train_args": {"task": "detect", **self.recorded_sizes()}})
+
+    def recorded_sizes(self) -> dict[str, int]:
+        return {"imgsz": self.args.imgsz}
 
 
 def _saved(value: dict[str, Any]) -> bytes:

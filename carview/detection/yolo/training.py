@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 import torch
 
+from carview.detection.yolo.aerial_trainer import AerialTrainer
 from carview.detection.yolo.trainer import Trainer
 from carview.progress import track
 from carview.settings import DetectorRecipe
@@ -25,15 +26,17 @@ def train_yolo(
     start: Path,
     recipe: DetectorRecipe,
     *,
+    is_aerial: bool,
     device: torch.device,
     checkpoint: Checkpoint,
     say: Callable[[str], None],
 ) -> Output:
     """The weights of the best epoch on validation, the curve, and the scores on validation and test."""
-    batches = math.ceil(len(list((folder / "images" / "train").iterdir())) / recipe.batch_size)
+    kind = AerialTrainer if is_aerial else Trainer
+    batches = math.ceil(kind.examples(folder / "images" / "train", recipe.image_size) / recipe.batch_size)
     threads = torch.get_num_threads()
     with _process_left_as_it_was():
-        trainer = Trainer(folder, classes, start, checkpoint.read(), _options(recipe, batches, device))
+        trainer = kind(folder, classes, start, checkpoint.read(), _options(recipe, batches, device))
         # Choosing the device has just taken a core from torch.
         torch.set_num_threads(threads)
 
