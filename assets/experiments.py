@@ -1,4 +1,4 @@
-"""The orientation paper's experiments, one partition for each training of its grid."""
+"""The papers' experiments, one partition for each training of their tables."""
 
 from typing import Literal
 
@@ -8,9 +8,10 @@ from pydantic import Field
 from assets.dataset import vehicle_split
 from assets.photos import evaluation_sets
 from assets.reporting import combined_version, explained, picture, table
+from carview.drone.models import experiments as vsnet
 from carview.errors import CarviewError
-from carview.media.charts import training_curve
-from carview.orientation.experiments import CELLS, FIGURES, Experiment, compare
+from carview.orientation import experiments as cfv
+from carview.settings import Size
 from carview.training.device import Compute
 from carview.training.registry import Registry
 from carview.workspace import Workspace
@@ -25,10 +26,18 @@ class ExperimentConfig(dg.Config):
     )
 
 
+def experiment_named(workspace: Workspace, compute: Compute, key: str, size: Size) -> cfv.Experiment | vsnet.Experiment:
+    if key in cfv.CELLS:
+        return cfv.Experiment(workspace, compute, cfv.CELLS[key], size)
+    if key in vsnet.CELLS:
+        return vsnet.Experiment(workspace, compute, vsnet.CELLS[key], size)
+    raise CarviewError(f"The papers have no experiment {key}. They have {', '.join([*cfv.CELLS, *vsnet.CELLS])}.")
+
+
 @dg.asset(
     group_name="experiments",
     partitions_def=experiment_cells,
-    deps=[vehicle_split, evaluation_sets],
+    deps=[vehicle_split, evaluation_sets, "state_split"],
     kinds={"pytorch", "mlflow"},
 )
 @explained()
@@ -39,18 +48,15 @@ def paper_experiments(
     compute: dg.ResourceParam[Compute],
     registry: dg.ResourceParam[Registry],
 ) -> dg.MaterializeResult:
-    """One training of the paper's Tables 1, 2, 3 and 5, with our figures beside its own. None is ever registered."""
-    if context.partition_key not in CELLS:
-        raise CarviewError(f"The paper has no experiment {context.partition_key}. It has {', '.join(CELLS)}.")
+    """One training of the orientation or the VSNet paper, with our figures beside its own. None is ever registered."""
     size = workspace.settings.experiments.size if config.size == "as_in_settings" else config.size
-    experiment = Experiment(workspace, compute, CELLS[context.partition_key], size)
+    experiment = experiment_named(workspace, compute, context.partition_key, size)
     steps = experiment.steps()
-    figures = [figure for figure in FIGURES if figure.cell == experiment.cell]
     metadata = {
         "size": size,
-        "backbone": steps[0].summary["backbone"],
-        "figures": table(compare(figures, {experiment.cell: experiment.scores()})),
-        "curve": picture(training_curve(steps[0].table("history"))),
+        "backbone": steps[0].summary["backbone"] or steps[0].summary["network"],
+        "figures": table(experiment.rows()),
+        "curve": picture(experiment.curve()),
         "mlflow_run": dg.MetadataValue.url(experiment.track(registry, {"dagster.run_id": context.run.run_id})),
     }
     data_version = dg.DataVersion(combined_version({step.step: step for step in steps}))

@@ -13,6 +13,7 @@ from carview.errors import CarviewError, nearest_hint
 from carview.storage.text import decode_text
 
 FILE_NAME = "carview.toml"
+Size = Literal["full", "reduced"]
 
 
 class Section(BaseModel, extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False):
@@ -180,17 +181,43 @@ class FlightSettings(Section):
     """Flights that are set aside whole for test."""
 
 
+PaperNetwork = Literal["vsnet", "drn_c_26", "drn_c_42", "drn_d_22", "drn_d_38", "drn_d_54"]
+
+
+class StateModelSettings(Section):
+    epochs: int = Field(20, ge=1)
+    """Passes over the training clips, for the model vehicle-state."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Seeds the first weights, the order of crops and their augmentation."""
+    still: Literal["zoom", PaperNetwork, "none"] = "zoom"
+    """The network of vehicle-state-still, which sees one picture. zoom fine-tunes a backbone on views of the target.
+    vsnet, drn_c_26, drn_c_42, drn_d_22, drn_d_38 and drn_d_54 are the paper's, and want a GPU. none skips the model."""
+    still_epochs: int = Field(0, ge=0)
+    """Passes over the training pictures. 0 takes the network's own number: 12 for zoom, and 200 for the paper's."""
+    backbone: str = Field("ResNet-18", min_length=1)
+    """For zoom: ResNet-18, any timm name, or a timm model's folder."""
+    image_size: int = Field(512, ge=64, le=1024)
+    """For the paper's networks: pictures are stretched to a square of this side. Time grows with its square."""
+    mosaic: bool = True
+    """For the paper's networks: whether each four crops of a batch also make a mosaic with a soft label."""
+    colour: bool = True
+    """For the paper's networks: whether brightness, contrast, saturation and hue are jittered."""
+    smoothing: float = Field(0.7, ge=0, le=1)
+    """For mosaics: the share of a soft label that is spread evenly over the states, which is the paper's alpha."""
+
+
 class ExperimentSettings(Section):
     tables: list[Literal[1, 2, 3, 5]] = []
-    """The paper's tables whose trainings the Dagster UI lists as partitions. `carview experiments` adds its own."""
-    size: Literal["full", "reduced"] = "reduced"
-    """full is the paper's 100 epochs at 224 px on every picture, for a GPU. reduced takes the values below."""
+    """The orientation paper's tables that the Dagster UI lists as partitions. `carview experiments` adds its own."""
+    size: Size = "reduced"
+    """full is the papers' own, for a GPU: 100 epochs at 224 px for orientation and 200 at 512 px for VSNet, on every
+    picture. reduced takes the values below."""
     epochs: int = Field(10, ge=1)
     """At reduced size."""
     image_size: int = Field(96, ge=32, le=1024)
     """At reduced size."""
     batch_size: int = Field(32, ge=2)
-    """At reduced size."""
+    """At reduced size, for orientation."""
     pictures: int = Field(2000, ge=2)
     """At reduced size, the most that are trained on, and the most that validate."""
     resnet: str = Field("ResNet-18", min_length=1)
@@ -228,6 +255,7 @@ class Settings(BaseSettings):
     dataset: DatasetSettings = DatasetSettings()
     orientation: OrientationSettings = OrientationSettings()
     flights: FlightSettings = FlightSettings()
+    state_model: StateModelSettings = StateModelSettings()
     experiments: ExperimentSettings = ExperimentSettings()
     mlflow: MlflowSettings = MlflowSettings()
 

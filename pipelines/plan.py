@@ -7,6 +7,7 @@ from typing import Any
 
 import dagster as dg
 
+from assets.experiments import experiment_named
 from assets.reporting import combined_version
 from carview.dataset.assembly import build_dataset
 from carview.dataset.catalog import build_catalog
@@ -18,10 +19,10 @@ from carview.detection import registration as detector_registration
 from carview.detection.detectors import Detectors
 from carview.detection.steps import DetectorTraining
 from carview.errors import CarviewError, SetupError
-from carview.orientation.experiments import EXPERIMENT, Cell, Experiment, Size
 from carview.orientation.registration import register
 from carview.orientation.report.step import build_report
 from carview.orientation.steps import Orientation
+from carview.settings import Size
 from carview.storage.store import NotBuiltError
 from carview.training.registry import Registry
 from carview.walkaround.steps import Walkaround
@@ -66,9 +67,9 @@ class Plan:
         yield self.for_evaluation_sets()
         yield Work(jobs.model.name, "orientation model", self._model)
 
-    def for_experiment(self, cell: Cell, size: Size) -> Work:
-        versions = partial(_experiment, Experiment(self._workspace, self._detectors.compute, cell, size))
-        return Work(jobs.experiment.name, cell.key, versions, [], cell.key, {"paper_experiments": {"size": size}})
+    def for_experiment(self, key: str, size: Size) -> Work:
+        versions = partial(self._experiment, key, size)
+        return Work(jobs.experiment.name, key, versions, [], key, {"paper_experiments": {"size": size}})
 
     def for_detectors(self, *, until_dataset: bool) -> Iterator[Work]:
         for training in DetectorTraining.all(self._workspace, self._detectors):
@@ -105,6 +106,13 @@ class Plan:
             )
         return self._recorded_by_partition[asset].get(partition, {}).get(_DATA_VERSION_TAG)
 
+    def _experiment(self, key: str, size: Size) -> DataVersions:
+        experiment = experiment_named(self._workspace, self._detectors.compute, key, size)
+        steps = experiment.steps()
+        if not Registry(self._workspace).find_run(experiment.logged_to, steps[0].fingerprint):
+            raise NotBuiltError("paper_experiments")
+        return {"paper_experiments": combined_version({step.step: step for step in steps})}
+
     def _dataset(self) -> DataVersions:
         store = self._workspace.store
         catalog = build_catalog(self._workspace, self._detectors, allow_removal=self._allow_removal)
@@ -123,13 +131,6 @@ class Plan:
 
 def _video(video: Walkaround) -> DataVersions:
     return {"flagged_frames": video.finish().fingerprint} | {step.step: step.fingerprint for step in video.steps()}
-
-
-def _experiment(experiment: Experiment) -> DataVersions:
-    steps = experiment.steps()
-    if not Registry(experiment.workspace).find_run(EXPERIMENT, steps[0].fingerprint):
-        raise NotBuiltError("paper_experiments")
-    return {"paper_experiments": combined_version({step.step: step for step in steps})}
 
 
 def _labels(labelled: DetectorSet) -> DataVersions:

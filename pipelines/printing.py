@@ -103,18 +103,20 @@ def print_detectors(models: dict[str, Any]) -> None:
 
 
 def print_experiments(rows: list[dict[str, Any]]) -> None:
-    """The rows of `carview.orientation.experiments.compare`, as the paper's tables."""
-    from carview.orientation.experiments import FAMILIES, TABLES
+    """The rows of either paper's `compare`, as its tables."""
+    from carview.drone.models import experiments as vsnet
+    from carview.orientation import experiments as cfv
 
-    for number, group in groupby(rows, key=itemgetter("table")):
-        _output.print(f"\nTable {number}: {TABLES[number]}")
-        table = Table("model", "start", "augmentation", "set", "metric", box=None, pad_edge=False)
+    for (study, number), group in groupby(rows, key=itemgetter("study", "table")):
+        paper = vsnet if study == "vsnet" else cfv
+        _output.print(f"\n{paper.TITLE}, Table {number}: {paper.TABLES[number]}")
+        table = Table(*paper.HEADERS, "set", "metric", box=None, pad_edge=False)
         for header in ("ours", "paper"):
             table.add_column(header, justify="right")
         for row in group:
             metric, form = ("CMAE", "{:.2f}°") if row["metric"] == "cmae" else ("accuracy", "{:.2%}")
             figures = ("–" if row[column] is None else form.format(row[column]) for column in ("ours", "paper"))
-            table.add_row(FAMILIES[row["family"]], row["start"], row["augmentation"], row["set"], metric, *figures)
+            table.add_row(*paper.row_labels(row), row["set"], metric, *figures)
         _output.print(table)
 
 

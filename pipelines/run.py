@@ -7,7 +7,7 @@ from typing import Any
 
 import dagster as dg
 
-from assets.experiments import experiment_cells
+from assets.experiments import experiment_cells, experiment_named
 from assets.reporting import STOPS_THE_RUN
 from carview.dataset.catalog import refuse_vanished_inputs
 from carview.dataset.detector_set import DetectorSet
@@ -19,8 +19,9 @@ from carview.detection.registered import awaited_detectors
 from carview.detection.steps import DetectorTraining
 from carview.errors import CarviewError, SetupError
 from carview.orientation import MODEL_NAME
-from carview.orientation.experiments import Cell, Experiment, Size
+from carview.orientation.experiments import CELLS as ORIENTATION_CELLS
 from carview.progress import console, track
+from carview.settings import Size
 from carview.status import video_notices
 from carview.storage.space import explaining_full_disk, refuse_full_disk
 from carview.training.registry import Registry
@@ -67,21 +68,21 @@ class Runner:
         with explaining_full_disk(*self.detectors.workspace.written_places):
             return self._run()
 
-    def run_experiments(self, cells: list[Cell], size: Size) -> tuple[Report, dict[Cell, dict[str, dict[str, Any]]]]:
-        """Train those of the paper's cells on the current split. Gives the scores of each one that finished."""
+    def run_experiments(self, keys: list[str], size: Size) -> tuple[Report, dict[str, dict[str, dict[str, Any]]]]:
+        """Train those of the papers' cells on the current splits. Gives the scores of each one that finished."""
         workspace, report, scores = self.detectors.workspace, Report(), {}
-        if shortage := too_few_vehicles(workspace.store.require_current("vehicle_split")):
-            raise CarviewError(shortage)
-        experiments = [Experiment(workspace, self.detectors.compute, cell, size) for cell in cells]
-        # A backbone that cannot be had stops the grid before hours are spent on the others.
-        _ = [experiment.orientation.backbone for experiment in experiments]
+        experiments = {key: experiment_named(workspace, self.detectors.compute, key, size) for key in keys}
+        # A split or a backbone that cannot be had stops the grid before hours are spent on the others.
+        for experiment in experiments.values():
+            experiment.check()
         with explaining_full_disk(*workspace.written_places), open_instance(workspace) as instance:
-            instance.add_dynamic_partitions(str(experiment_cells.name), [cell.key for cell in cells])
+            instance.add_dynamic_partitions(str(experiment_cells.name), keys)
             plan = self._plan(instance)
-            self._bring_up_to_date(plan.for_evaluation_sets(), plan, instance, report)
-            for experiment in track(experiments, "Experiments", len(cells)):
-                if self._bring_up_to_date(plan.for_experiment(experiment.cell, size), plan, instance, report):
-                    scores[experiment.cell] = experiment.scores()
+            if experiments.keys() & ORIENTATION_CELLS:
+                self._bring_up_to_date(plan.for_evaluation_sets(), plan, instance, report)
+            for key in track(keys, "Experiments", len(keys)):
+                if self._bring_up_to_date(plan.for_experiment(key, size), plan, instance, report):
+                    scores[key] = experiments[key].scores()
         return report, scores
 
     def _run(self) -> Report:

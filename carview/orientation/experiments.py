@@ -3,18 +3,21 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
+from carview.dataset.split import too_few_vehicles
+from carview.errors import CarviewError
+from carview.media.charts import training_curve
 from carview.orientation.steps import Orientation
 from carview.orientation.tracking import track_evaluation, track_training
-from carview.settings import OrientationSettings
+from carview.settings import OrientationSettings, Size
 from carview.storage.store import Version
 from carview.training.device import Compute
 from carview.training.registry import Registry
 from carview.workspace import Workspace
 
-EXPERIMENT = "orientation-experiments"
-Size = Literal["full", "reduced"]
+TITLE = "CFV"
+HEADERS = ("model", "start", "augmentation")
 FAMILIES = {"resnet": "ResNet", "convnext": "ConvNeXt", "swin": "Swin"}
 
 
@@ -79,6 +82,7 @@ class Experiment:
     compute: Compute
     cell: Cell
     size: Size
+    logged_to: ClassVar[str] = "orientation-experiments"
 
     @property
     def orientation(self) -> Orientation:
@@ -97,6 +101,11 @@ class Experiment:
             most_pictures=given.pictures if is_reduced else None,
         )
 
+    def check(self) -> None:
+        if shortage := too_few_vehicles(self.workspace.store.require_current("vehicle_split")):
+            raise CarviewError(shortage)
+        _ = self.orientation.backbone
+
     def steps(self) -> list[Version]:
         """The model, then its evaluations. Only Table 5's models meet the evaluation sets."""
         orientation = self.orientation
@@ -107,13 +116,19 @@ class Experiment:
     def scores(self) -> dict[str, dict[str, Any]]:
         return {name: scores for step in self.steps()[1:] for name, scores in step.summary["scores"].items()}
 
+    def rows(self) -> list[dict[str, Any]]:
+        return compare([figure for figure in FIGURES if figure.cell == self.cell], {self.cell: self.scores()})
+
+    def curve(self) -> bytes:
+        return training_curve(self.steps()[0].table("history"))
+
     def track(self, registry: Registry, tags: dict[str, str]) -> str:
         """The address of its MLflow run."""
         model, *evaluations = self.steps()
         tags = {**tags, "mlflow.runName": f"{self.cell.key}-{self.size}"}
-        run = track_training(registry, model, tags, experiment=EXPERIMENT)
+        run = track_training(registry, model, tags, experiment=self.logged_to)
         for evaluation in evaluations:
-            track_evaluation(registry, model, evaluation, experiment=EXPERIMENT)
+            track_evaluation(registry, model, evaluation, experiment=self.logged_to)
         return registry.run_url(run)
 
 
@@ -126,7 +141,8 @@ def compare(figures: list[Figure], scores: dict[Cell, dict[str, dict[str, Any]]]
 
     def add(table: int, cell: Cell, metric: str, name: str, published: float | None) -> None:
         ours = scores.get(cell, {}).get(name, {}).get(metric)
-        rows.append({"table": table, **cell._asdict(), "set": name, "metric": metric, "ours": ours, "paper": published})
+        place = {"study": "cfv", "table": table, **cell._asdict()}
+        rows.append({**place, "set": name, "metric": metric, "ours": ours, "paper": published})
 
     for table, cell, metric, published, scored_on in figures:
         alike = sorted(name for own, name in unmatched if own == cell and table == 5 and scored_on in name.casefold())
@@ -136,3 +152,8 @@ def compare(figures: list[Figure], scores: dict[Cell, dict[str, dict[str, Any]]]
     for cell, name in sorted(unmatched) if any(figure.table == 5 for figure in figures) else ():
         add(5, cell, "cmae", name, None)
     return rows
+
+
+def row_labels(row: dict[str, Any]) -> list[str]:
+    """What stands under `HEADERS`."""
+    return [FAMILIES[row["family"]], row["start"], row["augmentation"]]

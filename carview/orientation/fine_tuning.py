@@ -9,7 +9,6 @@ from torch import Tensor
 
 from carview.angles import mirrored
 from carview.errors import SetupError, explain
-from carview.orientation.backbones import Backbone
 from carview.orientation.calibration import calibrate
 from carview.orientation.examples import Examples
 from carview.orientation.framing import View, training_views, validation_views, whole_view
@@ -22,6 +21,7 @@ from carview.progress import track
 from carview.settings import OrientationSettings
 from carview.training.acceleration import accelerated, low_precision, part_size
 from carview.training.augmentation import AUGMENTATIONS
+from carview.training.backbones import Backbone
 from carview.training.device import Compute
 from carview.training.loop import SavedState, fit
 from carview.training.resident import Resident

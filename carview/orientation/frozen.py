@@ -9,7 +9,8 @@ from transformers import Dinov2Model
 
 from carview.orientation.intervals import Estimate
 from carview.orientation.landmarks import COLUMNS, ROWS, TOKEN_STEPS, LandmarkHead
-from carview.orientation.network import Network, Normalise
+from carview.orientation.network import Network
+from carview.training.normalise import Normalise
 
 # The last layer knows best what a patch shows, and earlier ones where exactly.
 _DEPTHS = (8 / 12, 10 / 12, 1)

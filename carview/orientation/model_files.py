@@ -1,6 +1,5 @@
 """A network from what is stored of it: a description, its trained weights, and any frozen backbone."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,19 +8,12 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from carview.errors import CarviewError
 from carview.orientation.landmarks import LandmarkHead
 from carview.orientation.network import Network
+from carview.training.model_folder import read_folder, write_folder
 
 if TYPE_CHECKING:
     from transformers import Dinov2Model
-
-FORMAT_VERSION = 1
-WEIGHTS = "weights.safetensors"
-
-
-def weights_file(weights: dict[str, Tensor]) -> bytes:
-    return safetensors.torch.save({name: tensor.cpu().contiguous() for name, tensor in weights.items()})
 
 
 def load_head(data: bytes) -> tuple[LandmarkHead, Tensor]:
@@ -50,11 +42,9 @@ def build_network(description: dict[str, Any], data: bytes, backbone: "Callable[
 
 
 def save_model(folder: Path, description: dict[str, Any], data: bytes, backbone: "Dinov2Model | None") -> None:
-    folder.mkdir()
     if backbone:
         backbone.save_pretrained(folder / "backbone")
-    (folder / WEIGHTS).write_bytes(data)
-    (folder / "model.json").write_text(json.dumps({"format": FORMAT_VERSION, "network": description}))
+    write_folder(folder, description, data)
 
 
 def load_model(folder: Path) -> Network:
@@ -66,7 +56,4 @@ def load_model(folder: Path) -> Network:
         loaded: Dinov2Model = load_pretrained(Dinov2Model, folder / "backbone")
         return loaded
 
-    stored = json.loads((folder / "model.json").read_text())
-    if stored["format"] > FORMAT_VERSION:
-        raise CarviewError(f"{folder} holds a model from a newer carview. Upgrade carview to use it.")
-    return build_network(stored["network"], (folder / WEIGHTS).read_bytes(), backbone)
+    return build_network(*read_folder(folder), backbone)

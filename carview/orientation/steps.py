@@ -13,7 +13,7 @@ from carview.dataset.split import split_pictures, too_few_vehicles
 from carview.dataset.vehicles import group_vehicles
 from carview.detection.detectors import Detectors
 from carview.errors import CarviewError
-from carview.orientation.backbones import Backbone, find_backbone
+from carview.orientation.backbones import find_backbone
 from carview.orientation.framing import mark_close_neighbours, whole_view
 from carview.orientation.metrics import score, with_error
 from carview.parallel import threaded_map
@@ -23,6 +23,7 @@ from carview.storage.places import fingerprint
 from carview.storage.store import Output, Store, Version
 from carview.storage.weights import Weights
 from carview.synthetic.practice import practice_pictures
+from carview.training.backbones import Backbone
 from carview.training.checkpoints import Checkpoint
 from carview.training.device import Compute
 from carview.workspace import Workspace
@@ -67,7 +68,7 @@ class Orientation:
         checkpoint = Checkpoint(store, f"{step}/{key if self.other_settings else ''}", key)
 
         def build() -> Output:
-            from carview.orientation.model_files import WEIGHTS, weights_file
+            from carview.training.model_folder import WEIGHTS, weights_file
 
             train = mark_close_neighbours(self.pictures(split, "train"))
             if practice:
@@ -158,8 +159,9 @@ class Orientation:
     def predictor(self, model: Version, head: str | None = None) -> "Predictor":
         """`head` answers in place of the model's own, if that has trained it too."""
         from carview.orientation.feature_cache import load_backbone
-        from carview.orientation.model_files import WEIGHTS, build_network
+        from carview.orientation.model_files import build_network
         from carview.orientation.predictor import Predictor
+        from carview.training.model_folder import WEIGHTS
 
         description, weights = model.summary["network"], model.read(WEIGHTS)
         description = description | {"head": head} if head else description
@@ -172,7 +174,8 @@ class Orientation:
             return predict_stored(self.predictor(model), self.workspace.store, pictures, name)
         from carview.orientation.examples import Examples
         from carview.orientation.head_training import BATCH_SIZE
-        from carview.orientation.model_files import WEIGHTS, load_head
+        from carview.orientation.model_files import load_head
+        from carview.training.model_folder import WEIGHTS
 
         features = partial(self._features(self.frozen_backbone(model)).features, description=f"Scoring on {name}")
         head, scale = load_head(model.read(WEIGHTS))

@@ -4,13 +4,13 @@ import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from carview.dataset.catalog import catalog_entries
 from carview.media.charts import error_curve, training_curve
 from carview.orientation import MODEL_NAME
 from carview.privacy.contact_sheet import worst_sheet
 from carview.storage.store import Version
 from carview.training.registry import Registry
-from carview.training.runs import dataset_input, log_files, log_metrics, log_params, metric_key
+from carview.training.runs import dataset_input, log_files, log_metrics, metric_key
+from carview.training.tracking import is_tracked, log_model_run, mark_tracked
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -24,35 +24,7 @@ def track_training(
 
 
 def log_training(registry: Registry, model: Version, tags: Mapping[str, str], experiment: str) -> "Run":
-    store = registry.workspace.store
-    split = store.input_of(model, "split")
-    dataset = store.input_of(split, "dataset")
-    entries, history = catalog_entries(store.input_of(dataset, "catalog")), model.table("history")
-    settings = {**model.manifest["settings"], **{name: model.summary[name] for name in ("backbone", "device")}}
-    with registry.new_run(experiment, model.fingerprint, tags) as run:
-        log_params(registry, run, {name: value for name, value in settings.items() if value is not None})
-        metrics = [("validation/cmae", model.summary["validation_cmae"], 0)]
-        for epoch, loss, error in history.iter_rows():
-            metrics += [("epoch/train_loss", loss, epoch), ("epoch/validation_cmae", error, epoch)]
-        log_metrics(registry, run, metrics)
-        inputs = [dataset_input(dataset.step, dataset, "training"), dataset_input(split.step, split, "split")]
-        registry.client.log_inputs(run.info.run_id, inputs)
-        lineage = {"dataset": dataset.fingerprint, "split": split.fingerprint, "sources": entries}
-        files = {
-            "lineage.json": json.dumps(lineage, indent=1).encode(),
-            "vehicles.json": split.table().select("vehicle", "split").unique().sort("vehicle").write_json().encode(),
-            "training.png": training_curve(history),
-        }
-        log_files(registry, run, files)
-    return run
-
-
-def is_tracked(run: "Run", version: Version) -> bool:
-    return bool(run.data.tags.get(f"carview.{version.step}") == version.fingerprint)
-
-
-def mark_tracked(registry: Registry, run: "Run", version: Version) -> None:
-    registry.client.set_tag(run.info.run_id, f"carview.{version.step}", version.fingerprint)
+    return log_model_run(registry, model, tags, experiment, "cmae", training_curve(model.table("history")))
 
 
 def track_evaluation(registry: Registry, model: Version, evaluation: Version, *, experiment: str = MODEL_NAME) -> "Run":

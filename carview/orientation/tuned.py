@@ -2,9 +2,8 @@
 
 import math
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -12,7 +11,9 @@ from torch.nn import functional
 from carview.angles import VIEWS, signed_difference, view_index, wrap
 from carview.orientation.bins import BINS, bin_loss, decode
 from carview.orientation.intervals import Estimate
-from carview.orientation.network import Network, Normalise
+from carview.orientation.network import Network
+from carview.training.normalise import Normalise
+from carview.training.timm_networks import headless
 
 # The weight of the views' cross-entropy against an error in degrees.
 _VIEW_WEIGHT = 10
@@ -31,12 +32,7 @@ class TunedNetwork(Network):
         """`start` is a file of pretrained weights."""
         super().__init__()
         self.head, self.size = head, (image_size, image_size)
-        usual = timm.models.get_pretrained_cfg(architecture, allow_unregistered=True)
-        options: dict[str, Any] = {"img_size": image_size} if usual and usual.fixed_input_size else {}
-        if start:
-            options |= {"pretrained": True, "pretrained_cfg_overlay": {"file": str(start), "custom_load": False}}
-        backbone: Any = timm.create_model(architecture, num_classes=0, **options)
-        self.backbone = backbone
+        self.backbone = backbone = headless(architecture, image_size, start)
         self.normalise = Normalise(backbone.pretrained_cfg["mean"], backbone.pretrained_cfg["std"])
         self.grid = nn.Identity()
         with torch.no_grad():

@@ -39,11 +39,11 @@ def random_crop(pixels: Tensor) -> Tensor:
     return functional.grid_sample(pictures, grid, padding_mode="border", align_corners=False).permute(0, 2, 3, 1)
 
 
-def jitter_colours(pixels: Tensor) -> Tensor:
-    """All four changes are linear in YIQ, so each picture takes one matrix and one offset."""
+def jitter_colours(pixels: Tensor, most_hue: float = _JITTER) -> Tensor:
+    """All four changes are linear in YIQ, so each picture takes one matrix and one offset. Hue is in whole turns."""
     count = len(pixels)
     brightness, contrast, saturation = torch.empty(3, count).uniform_(1 - _JITTER, 1 + _JITTER)
-    hue = torch.empty(count).uniform_(-_JITTER, _JITTER) * 2 * math.pi
+    hue = torch.empty(count).uniform_(-most_hue, most_hue) * 2 * math.pi
     turn = torch.eye(3).repeat(count, 1, 1)
     turn[:, 1:, 1:] = (torch.stack([hue.cos(), -hue.sin(), hue.sin(), hue.cos()]) * saturation).T.view(count, 2, 2)
     mixing = (brightness * contrast)[:, None, None] * _RGB_TO_YIQ.inverse() @ turn @ _RGB_TO_YIQ

@@ -25,7 +25,7 @@ class Recipe:
     learning_rate: float
     batch_size: int = 128
     weight_decay: float = 0.05
-    schedule: Literal["one_cycle", "step"] = "one_cycle"
+    schedule: Literal["one_cycle", "step", "constant"] = "one_cycle"
     """`step` is the orientation paper's: 5% less after every ten epochs."""
     seed: int = 0
     least_steps: int = 0
@@ -133,6 +133,8 @@ class _Gradients:
 def _schedule(
     optimizer: torch.optim.Optimizer, recipe: Recipe, steps_per_epoch: int
 ) -> torch.optim.lr_scheduler.LRScheduler:
+    if recipe.schedule == "constant":
+        return torch.optim.lr_scheduler.ConstantLR(optimizer, factor=1)
     if recipe.schedule == "step":
         return torch.optim.lr_scheduler.StepLR(optimizer, 10 * steps_per_epoch, 0.95)
     # It divides by the length of its warm-up, which must therefore be more than a step.

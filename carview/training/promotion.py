@@ -114,4 +114,4 @@ class Promotion:
 
 
 def _held_by(champion: "ModelVersion") -> str:
-    return f"Version {champion.version} is held as champion, until `carview rollback --release`."
+    return f"Version {champion.version} is held as champion, until `carview rollback {champion.name} --release`."

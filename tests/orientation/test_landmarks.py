@@ -11,8 +11,9 @@ import torch
 
 from carview.orientation.head_training import train_head
 from carview.orientation.landmarks import COLUMNS, ROWS, _layout
-from carview.orientation.model_files import load_head, weights_file
+from carview.orientation.model_files import load_head
 from carview.settings import OrientationSettings
+from carview.training.model_folder import weights_file
 from carview.training.resident import Resident
 from tests.devices import on_each_device
 

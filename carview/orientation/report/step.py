@@ -13,7 +13,7 @@ from carview.orientation import MODEL_NAME
 from carview.orientation.metrics import describe, score
 from carview.orientation.report import figures
 from carview.orientation.steps import Orientation
-from carview.orientation.tracking import is_tracked, mark_tracked, track_training
+from carview.orientation.tracking import track_training
 from carview.orientation.versions import predict_with
 from carview.privacy.gate import releasable
 from carview.privacy.photos import screen_photos
@@ -21,6 +21,7 @@ from carview.storage.store import NotBuiltError, Output, Version
 from carview.training.promotion import REASON_TAG, Promotion
 from carview.training.registry import Registry
 from carview.training.runs import log_files
+from carview.training.tracking import is_tracked, mark_tracked
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
