@@ -36,10 +36,10 @@ class Carriageway:
         x, y = self._places(on_road, across, is_oncoming).T
         lane = across.round().clip(0, self.lanes - 1) + self.lanes * is_oncoming
         placed = rows.with_columns(x=x, y=y, left=-across * LANE_WIDTH, lane=lane.astype(int))
-        steering = pl.arctan2(_rate("left"), _rate("along").clip(lower_bound=_STEERING_SPEED))
+        sideways, onwards = placed.select(rate_of("left"), rate_of("along")).to_numpy().T
         moving = placed.with_columns(
-            speed=(_rate("x") ** 2 + _rate("y") ** 2).sqrt(),
-            heading=steering + pl.Series(self.road.heading(on_road) + np.pi * is_oncoming),
+            speed=(rate_of("x") ** 2 + rate_of("y") ** 2).sqrt(),
+            heading=self.road.heading(on_road) + np.pi * is_oncoming + steering(sideways, onwards),
         )
         return Traffic.labelled(moving, self._lanes(), self.road, seconds)
 
@@ -54,7 +54,12 @@ class Carriageway:
         )
 
 
-def _rate(column: str) -> pl.Expr:
-    """A central difference, which is one-sided at a vehicle's first and last row."""
+def steering(sideways: Array, onwards: Array) -> Array:
+    """Radians from the lane's direction to the vehicle's, from its speeds across and along the lane."""
+    return np.asarray(np.arctan2(sideways, onwards.clip(min=_STEERING_SPEED)))
+
+
+def rate_of(column: str) -> pl.Expr:
+    """Per second, on rows in order of vehicle and time. A central difference, one-sided at a vehicle's ends."""
     steps = pl.col(column).diff(), -pl.col(column).diff(-1)
     return pl.mean_horizontal(step.over("vehicle") for step in steps) * STEPS_A_SECOND

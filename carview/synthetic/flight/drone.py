@@ -42,9 +42,15 @@ class View:
         ground: Array = places[:, :2] / places[:, 2:]
         return ground
 
+    def shows(self, places: Array) -> bool:
+        """Whether all these places on the ground are in the picture."""
+        pixels = self.to_pixels(np.c_[places, np.zeros(len(places))])
+        return bool(((pixels >= 0) & (pixels <= self.size)).all())
+
     @property
     def corners(self) -> Array:
-        return np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * np.array(self.size)
+        width, height = self.size
+        return np.array([(0, 0), (width, 0), (width, height), (0, height)])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -108,7 +108,7 @@ def _recorder(path: Path, size: tuple[int, int], rate: float, seed: int) -> Iter
     noise = chance.normal(0, _SENSOR_NOISE, 2 * width * height).round().astype(np.int8).view(np.uint8)
 
     def record(picture: Array) -> None:
-        planes = cv2.cvtColor(picture, cv2.COLOR_RGBA2YUV_I420)
+        planes: Array = cv2.cvtColor(picture, cv2.COLOR_RGBA2YUV_I420)
         # Luma stays within 16 to 235, so this sum cannot wrap.
         planes[:height] += noise[chance.integers(width * height) :][: width * height].reshape(height, width)
         container.mux(stream.encode(av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")))

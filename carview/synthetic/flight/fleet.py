@@ -29,7 +29,9 @@ class Fleet:
         footprint = view.to_ground(view.corners).astype(np.float32)
         is_close = ((poses[:, :2] > footprint.min(0) - _REACH) & (poses[:, :2] < footprint.max(0) + _REACH)).all(axis=1)
         close = [
-            at for at in np.flatnonzero(is_close) if cv2.pointPolygonTest(footprint, poses[at, :2], True) > -_REACH
+            at
+            for at in np.flatnonzero(is_close)
+            if cv2.pointPolygonTest(footprint, tuple(poses[at, :2]), True) > -_REACH
         ]
         if not close:
             return
@@ -45,7 +47,7 @@ class Fleet:
         # Contiguous coordinates, because numpy is slow to reduce over an axis that is not the last.
         coordinates = np.ascontiguousarray(outlines[:, 0].reshape(len(close), -1, 2).swapaxes(1, 2))
         boxes = np.hstack([coordinates.min(axis=2), coordinates.max(axis=2)])
-        is_whole = ((boxes >= 0) & (boxes <= view.size * 2)).all(axis=1)
+        is_whole = np.asarray(((boxes >= 0) & (boxes <= view.size * 2)).all(axis=1))
         each = zip(close, outlines, is_facing, sunlight > 0, colours, boxes, is_whole, strict=True)
         for index, (own, shadow), shown, sunny, paints, box, whole in each:
             _paint(picture, cv2.convexHull(shadow[sunny].reshape(-1, 2))[:, 0], shade, own[shown], paints[shown])

@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 
 from carview.synthetic.surfaces import Array
 
-_BEND_PERIOD = 800
+BEND_PERIOD = 800
 
 
 def towards(heading: ArrayLike) -> Array:
@@ -31,7 +32,7 @@ class Line:
     def winding(cls, length: float, curvature: float) -> Self:
         """From the origin. Half-way it heads along x and bends left by `curvature`; further off it bends back."""
         along = np.linspace(0, length, round(length) + 1)
-        wave = 2 * np.pi / _BEND_PERIOD
+        wave = 2 * np.pi / BEND_PERIOD
         heading = curvature / wave * np.sin(((along[1:] + along[:-1]) - length) / 2 * wave)
         return cls(np.vstack([(0, 0), (towards(heading) * np.diff(along)[:, None]).cumsum(axis=0)]))
 
@@ -46,7 +47,7 @@ class Line:
     @cached_property
     def _headings(self) -> Array:
         step_x, step_y = np.gradient(self.points, axis=0).T
-        return np.unwrap(np.arctan2(step_y, step_x))
+        return np.asarray(np.unwrap(np.arctan2(step_y, step_x)))
 
     def heading(self, along: ArrayLike) -> Array:
         return np.asarray(np.interp(np.asarray(along), self.distances, self._headings))
@@ -58,6 +59,14 @@ class Line:
         beyond = (along - along.clip(0, self.length))[..., None] * towards(heading)
         places: Array = on_line + beyond + np.asarray(left)[..., None] * towards(heading + np.pi / 2)
         return places
+
+    def locate(self, places: Array) -> tuple[Array, Array]:
+        """The inverse of `at`."""
+        stations = self.stations(1)
+        nearest = stations[KDTree(self.at(stations)).query(places)[1]]
+        offset, heading = places - self.at(nearest), self.heading(nearest)
+        onwards, left = ((offset * towards(heading + turn)).sum(axis=-1) for turn in (0, np.pi / 2))
+        return nearest + onwards, left
 
     def stations(self, step: float) -> Array:
         """Distances about `step` apart, from end to end."""

@@ -106,7 +106,7 @@ class _Drivers:
         self._lane[is_done], self._progress[is_done] = self._target[is_done], 0
         self._rested = np.where(is_changing, 0, self._rested + _STEP)
         is_free = (self._rested > 3) & (self._speed > _SLOWEST_CHANGE) & (self._acceleration > -1.5)
-        for driver in np.flatnonzero(is_free & (self._chance.random(len(is_free)) < urge)):
+        for driver in np.flatnonzero(is_free & (self._chance.random(len(is_free)) < urge)).tolist():
             target = self._lane[driver] + self._chance.choice([-1, 1])
             if 0 <= target < self._lanes and self._has_gap(driver, target):
                 self._target[driver], self._duration[driver] = target, self._chance.uniform(2.5, 5)
