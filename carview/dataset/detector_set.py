@@ -14,6 +14,7 @@ from carview.dataset.source import FolderSource
 from carview.dataset.stored_photos import DECODED, store_photos
 from carview.dataset.yolo_labels import Doubt, Label, read_boxes, read_classes
 from carview.dataset.yolo_layout import Layout, read_layout
+from carview.detection.aerial_scale import AERIAL
 from carview.detection.class_names import meaning
 from carview.errors import InputError
 from carview.parallel import threaded_map
@@ -61,7 +62,7 @@ class DetectorSet(FolderSource):
         hashes = hash_files(store, self.folder, [files[name] for name in used], unreadable := list[str]())
         self._refuse([f"{self.kind}/{problem}" for problem in unreadable])
         inputs = {"files": fingerprint(hashes), **({"reviews": fingerprint(corrected)} if corrected else {})}
-        return store.step("detector_dataset", 1, inputs, {}, lambda: self._build(layout, hashes, corrected))
+        return store.step("detector_dataset", 2, inputs, {}, lambda: self._build(layout, hashes, corrected))
 
     def _build(self, layout: Layout, hashes: dict[str, str], corrected: list[Correction]) -> Output:
         store, files = self.workspace.store, self.files
@@ -89,7 +90,9 @@ class DetectorSet(FolderSource):
         if not any(row["boxes"] for row in rows):
             raise InputError(f"{self.folder}/labels: every file is empty. Write a row for each box.")
         settings = self.workspace.settings.dataset
-        table, notices = split_detector_pictures(store, pl.DataFrame(rows, schema=PICTURES), self.folder, settings)
+        table, notices = split_detector_pictures(
+            store, pl.DataFrame(rows, schema=PICTURES), self.folder, settings, sites_by_name=self.name == AERIAL
+        )
 
         splits = {split: _counts(table.filter(split=split), classes) for split in ("train", "validation", "test")}
         if unlabelled := [image for image, label in layout.labels.items() if label is None]:

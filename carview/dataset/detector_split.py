@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from pathlib import PurePosixPath
 
 import polars as pl
 
@@ -20,11 +21,13 @@ _ASSIGNMENTS = pl.Schema({"picture": pl.String, "split": pl.String})
 
 
 def split_detector_pictures(
-    store: Store, pictures: pl.DataFrame, folder: str, settings: DatasetSettings
+    store: Store, pictures: pl.DataFrame, folder: str, settings: DatasetSettings, *, sites_by_name: bool
 ) -> tuple[pl.DataFrame, list[str]]:
-    """The pictures with a `split` column, and notices."""
+    """The pictures with a `split` column, and notices. `sites_by_name` lets file names stand in for subfolders."""
     given, sites = zip(*map(_place, pictures["image"]), strict=True)
     table = pictures.with_columns(split=pl.Series(given, dtype=pl.String), site=pl.Series(sites, dtype=pl.String))
+    if by_name := sites_by_name and not any(sites):
+        table = table.with_columns(site=_named_sites(table))
     ledger = RowCache(store, f"detector-split-assignments/{fingerprint(folder)}", _ASSIGNMENTS)
     notices, added = [], set()
     if "validation" in given:
@@ -40,7 +43,9 @@ def split_detector_pictures(
         table = table.with_columns(split=pl.when(pl.col("split") == "test").then("split").otherwise(assigned))
         if moved:
             notices.append(f"{folder}: {moved:,} pictures moved to train, having turned out to belong with others.")
-        if free["site"].null_count() == free.height:
+        if sites_by_name and free["site"].null_count() < free.height:
+            notices.append(_sites_notice(table, folder, by_name=by_name))
+        elif free["site"].null_count() == free.height:
             notices.append(
                 f"{folder}: the pictures were split one by one. If several come from one video or site, "
                 f"the scores will be too good: give each its own subfolder, and delete {store.root / ledger.name}."
@@ -50,7 +55,7 @@ def split_detector_pictures(
         if not table.filter(split=split)["boxes"].list.len().sum():
             afresh = f" To split them all afresh, delete {store.root / ledger.name}." * (ledger.read_all().height > 0)
             raise InputError(
-                f"{folder}: no picture with a box is left for {split}, since a subfolder and near-duplicates stay "
+                f"{folder}: no picture with a box is left for {split}, since a site and near-duplicates stay "
                 f"together. Add other pictures, or sort them into images/train/ and images/val/.{afresh}"
             )
     if added:
@@ -69,6 +74,32 @@ def _place(image: str) -> tuple[str | None, str | None]:
     matches = {folder: _GIVEN.fullmatch(folder) for folder in subfolders(image)}
     splits = (split for match in matches.values() if match for split, word in match.groupdict().items() if word)
     return next(splits, None), next((folder for folder, match in matches.items() if not match), None)
+
+
+def _named_sites(pictures: pl.DataFrame) -> pl.Series:
+    """The fewest leading words of the file names that tell sites apart. A name's last word numbers its picture."""
+    words = [re.split(r"[-_ ]+", PurePosixPath(image).stem.casefold())[:-1] for image in pictures["image"]]
+    is_free = pictures["split"].ne_missing("test")
+    for count in range(1, max(map(len, words)) + 1):
+        sites = pl.Series(["-".join(own[:count]) or None for own in words], dtype=pl.String)
+        if (found := sites.filter(is_free).drop_nulls().n_unique()) > 1:
+            # Names that are nearly all different from their start, such as hashes, name no sites.
+            if found <= is_free.sum() / 2:
+                return sites
+            break
+    return pl.Series([None] * pictures.height, dtype=pl.String)
+
+
+def _sites_notice(table: pl.DataFrame, folder: str, *, by_name: bool) -> str:
+    sides = []
+    for split in ("train", "validation", "test"):
+        sites = table.filter(split=split)["site"].drop_nulls().unique().sort().to_list()
+        sides.append(f"{split} has {', '.join(sites[:5]) or 'none'}{', …' * (len(sites) > 5)}")
+    source = "the start of each file's name" if by_name else "each picture's subfolder"
+    return (
+        f"{folder}: split by site, which is {source}: {'; '.join(sides)}. "
+        "To choose, sort the pictures and their labels into train/, val/ and test/."
+    )
 
 
 def _assign(

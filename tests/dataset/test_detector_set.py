@@ -100,3 +100,44 @@ def test_pictures_moved_into_train_are_no_longer_tested(folder):
     shutil.rmtree(folder)
     add_detector_set(folder, {"train": range(10)})
     assert set(splits(folder).values()) == {"train", "validation"}
+
+
+def flat_aerial_set(folder, seeds_by_prefix):
+    aerial = add_detector_set(folder.with_name("aerial"), seeds_by_prefix)
+    for file in list(aerial.glob("*/*/*")):
+        file.rename(file.parents[1] / f"{file.parent.name}{file.name}")
+    return aerial
+
+
+def by_prefix(folder):
+    return {(image.removeprefix("images/").rstrip("0123456789.png"), split) for image, split in splits(folder).items()}
+
+
+@pytest.mark.parametrize(
+    ("prefixes", "sites"),
+    [
+        (("bonn-", "Graz_a_", "lyon-2-"), ("bonn", "graz", "lyon")),
+        (("DJI_0007_", "DJI_0012_", "DJI_0013_"), ("dji-0007", "dji-0012", "dji-0013")),
+    ],
+)
+def test_flat_aerial_pictures_are_split_by_the_start_of_their_names(folder, prefixes, sites):
+    aerial = flat_aerial_set(folder, dict(zip(prefixes, (range(2), range(2, 9), range(9, 12)), strict=True)))
+    assert by_prefix(aerial) == set(zip(prefixes, ("test", "train", "validation"), strict=True))
+    told = "the start of each file's name: train has {1}; validation has {2}; test has {0}.".format(*sites)
+    assert told in build(aerial).summary["notices"][0]
+
+
+@pytest.mark.parametrize("seeds", [{"DJI_": range(10)}, {f"{seed}f3a-": [seed] for seed in range(10)}])
+def test_aerial_names_that_tell_no_sites_are_split_one_by_one_with_a_warning(folder, seeds):
+    assert "split one by one" in build(flat_aerial_set(folder, seeds)).summary["notices"][0]
+
+
+def test_aerial_subfolders_are_the_sites_where_there_are_any(folder):
+    aerial = add_detector_set(folder.with_name("aerial"), {"bonn": range(2), "graz": range(2, 9), "lyon": range(9, 12)})
+    assert "subfolder: train has graz; validation has lyon; test has bonn." in build(aerial).summary["notices"][0]
+
+
+def test_the_aerial_stills_are_split_by_city(shared, folder):
+    aerial = shutil.copytree(shared / "data" / "drone" / "stills", folder.with_name("aerial"))
+    cities = {(image.removeprefix("images/").partition("-")[0], split) for image, split in splits(aerial).items()}
+    assert cities == {("madison", "train"), ("minsk", "validation"), ("munich", "test")}
