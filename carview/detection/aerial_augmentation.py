@@ -17,7 +17,7 @@ _CORNER_RADIUS = 0.3
 
 
 def cut_patch(
-    pixels: np.ndarray, rows: np.ndarray, size: tuple[int, int], generator: np.random.Generator
+    pixels: np.ndarray, rows: np.ndarray, size: tuple[int, int], generator: np.random.Generator, *, may_slant: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """A part of the picture, zoomed, turned and perhaps mirrored, and the boxes in it."""
     zoom = math.exp(generator.uniform(*np.log(_ZOOMS)))
@@ -31,13 +31,11 @@ def cut_patch(
     def view(degrees: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         linear = cv2.getRotationMatrix2D((0, 0), degrees, zoom)[:, :2] @ mirror
         matrix = np.column_stack([linear, np.divide(size, 2) - linear @ centre])
-        return matrix, *_clipped(moved_boxes(rows[:, 1:], matrix), size)
+        return matrix, *_clipped(_moved_boxes(rows[:, 1:], matrix), size)
 
-    # Roads mostly run along a picture's sides, and traffic does not. But a box does not tell which of its diagonals
-    # a slanting vehicle lies on, so a patch that holds one gets quarter turns only.
+    # A box does not tell which of its diagonals a slanting vehicle lies on, so such a patch gets quarter turns only.
     matrix, boxes, is_shown = view(generator.uniform(0, 360))
-    extents = rows[is_shown, 3:] - rows[is_shown, 1:3]
-    if generator.random() < 0.4 or (extents.max(axis=1) < _ALIGNED * extents.min(axis=1)).any():
+    if generator.random() < 0.4 or not may_slant or not are_aligned(rows[is_shown]).all():
         matrix, boxes, is_shown = view(90.0 * generator.integers(4))
     # Boxes count from a pixel's corner, and OpenCV from its centre.
     matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
@@ -45,7 +43,13 @@ def cut_patch(
     return patch, np.hstack([rows[:, :1], boxes])[is_shown]
 
 
-def moved_boxes(boxes: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+def are_aligned(rows: np.ndarray) -> np.ndarray:
+    """Whether each vehicle lies along a side of the picture."""
+    extents = rows[:, 3:] - rows[:, 1:3]
+    return np.asarray(extents.max(axis=1) >= _ALIGNED * extents.min(axis=1))
+
+
+def _moved_boxes(boxes: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """The boxes around vehicles with rounded corners that filled `boxes`, after a turn, a zoom and a shift."""
     linear, halves = matrix[:, :2], (boxes[:, 2:] - boxes[:, :2]) / 2
     centres = (boxes[:, :2] + halves) @ linear.T + matrix[:, 2]

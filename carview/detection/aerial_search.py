@@ -1,20 +1,25 @@
 """Finding vehicles in a drone's picture: at the scale that the network knows, and in tiles where that is large."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
 import cv2
 import numpy as np
 from PIL import Image
 
-from carview.detection.boxes import Box, Detection
+from carview.detection.aerial_scale import padded
+from carview.detection.boxes import Box, Detection, Network
 from carview.detection.tiling import joined, tiles
 
 # Raise it whenever aerial detections would come out otherwise.
 REVISION = 1
 # Weights that were trained elsewhere do not record how long their vehicles were. Public sets show cars at 20 to 70 px.
-FOREIGN_LENGTH = 40
+_FOREIGN_LENGTH = 40
+# A first look that is smaller saves little, and seldom finds enough to judge the scale by.
+_LEAST_FIRST_SIDE = 640
 _SURE = 0.4
 # Fewer may be roofs that look like cars from too far away.
 _ENOUGH_VEHICLES = 4
@@ -31,6 +36,19 @@ class AerialSearch:
     trained_side: int
     vehicle_length: float
     """In pixels, as the network saw them in training."""
+
+    @classmethod
+    def through(cls, network: Network, labels: Mapping[str, str], confidence: float, detail: int) -> Self:
+        """For the network's classes that `labels` renames. Only a YOLO records its training, and has a faster way."""
+        direct, trained = getattr(network, "direct", None), getattr(network, "train_args", {})
+        detect = direct.detect if direct else partial(_detect_unscaled, network)
+
+        def detect_tile(pixels: np.ndarray) -> list[Detection]:
+            found = detect(pixels, confidence)
+            return [Detection(labels[label], round(score, 3), box) for label, score, box in found if label in labels]
+
+        side = max(_LEAST_FIRST_SIDE, int(np.max(trained.get("imgsz", 0))))
+        return cls(detect_tile, detail, side, trained.get("vehicle_length", _FOREIGN_LENGTH))
 
     def find(self, picture: Image.Image) -> list[Detection]:
         """Looks at the size that the network was trained at, and again if the vehicles prove too small or large."""
@@ -65,6 +83,11 @@ class AerialSearch:
         factors = np.tile(np.divide(size, (width, height)), 2)
         vehicles = (each._replace(box=Box(*factors * each.box).rounded()) for each in joined(found))
         return [each for each in vehicles if each.box.area]
+
+
+def _detect_unscaled(network: Network, pixels: np.ndarray, confidence: float) -> list[Detection]:
+    picture = Image.fromarray(padded(pixels, 32))
+    return network.detect(picture, max(picture.size), confidence)
 
 
 def _sure(found: list[Detection]) -> list[Detection]:

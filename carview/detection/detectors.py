@@ -4,14 +4,12 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
 from carview.detection import aerial_search
-from carview.detection.aerial_scale import padded
 from carview.detection.boxes import Detection, Network
 from carview.detection.class_names import AERIAL_CLASSES, PLATE_CLASSES, VEHICLE_CLASSES
 from carview.detection.registered import detector_weights
@@ -121,26 +119,7 @@ class AerialDetector(Detector):
 
     @cached_property
     def _search(self) -> aerial_search.AerialSearch:
-        network, labels = self.network, self.labels
-        detect, trained = partial(_detect_unscaled, network), getattr(network, "train_args", {})
-        if (model := getattr(network, "plain_model", None)) is not None:
-            from carview.detection.yolo.direct import DirectYolo
-
-            detect = partial(DirectYolo(model, self.compute.device).detect)
-
-        def detect_tile(pixels: np.ndarray) -> list[Detection]:
-            found = detect(pixels, self.confidence)
-            return [Detection(labels[label], round(score, 3), box) for label, score, box in found if label in labels]
-
-        side = max(self.smallest_side, int(np.max(trained.get("imgsz", 0))))
-        return aerial_search.AerialSearch(
-            detect_tile, self.largest_side, side, trained.get("vehicle_length", aerial_search.FOREIGN_LENGTH)
-        )
-
-
-def _detect_unscaled(network: Network, pixels: np.ndarray, confidence: float) -> list[Detection]:
-    picture = Image.fromarray(padded(pixels, 32))
-    return network.detect(picture, max(picture.size), confidence)
+        return aerial_search.AerialSearch.through(self.network, self.labels, self.confidence, self.largest_side)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from carview.detection.aerial_scale import AERIAL
 from carview.detection.registered import DIGEST_TAG, WEIGHTS_FILE, model_name, model_uri, pin_version
 from carview.detection.steps import DetectorTraining
 from carview.media.charts import detector_curve
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 STEP = "registered_detector"
 METRICS = ("mAP50", "mAP50-95")
 # What the stored copy of carview imports in order to detect.
-_REQUIREMENTS = ("mlflow", "pandas", "pillow", "pillow-heif", "polars", "torch", "ultralytics-opencv-headless")
+_REQUIREMENTS = ("mlflow", "pandas", "pillow", "pillow-heif", "polars", "scipy", "torch", "ultralytics-opencv-headless")
 
 
 def track_training(training: DetectorTraining, registry: Registry, tags: Mapping[str, str] | None = None) -> "Run":
@@ -92,6 +93,9 @@ def _add_version(training: DetectorTraining, registry: Registry) -> "ModelVersio
     }
     outputs = [ColSpec("long", "image"), ColSpec("string", "label")]
     outputs += [ColSpec("double", name) for name in ("score", "x1", "y1", "x2", "y2")]
+    size = {"image_size": model.manifest["settings"]["image_size"]}
+    if training.name == AERIAL:
+        size = {"detail": training.workspace.settings.flights.detail}
     with tempfile.TemporaryDirectory() as scratch:
         (weights := Path(scratch, WEIGHTS_FILE)).write_bytes(model.read(WEIGHTS_FILE))
         return registry.register(
@@ -101,6 +105,6 @@ def _add_version(training: DetectorTraining, registry: Registry) -> "ModelVersio
             _REQUIREMENTS,
             python_model=str(Path(__file__).with_name("pyfunc.py")),
             artifacts={"weights": str(weights)},
-            model_config={"image_size": model.manifest["settings"]["image_size"], "confidence": 0.25},
+            model_config={**size, "confidence": 0.25},
             signature=ModelSignature(Schema([ColSpec("binary", "image")]), Schema(list(outputs))),
         )

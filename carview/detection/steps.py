@@ -12,11 +12,12 @@ from carview.detection.class_names import renamed
 from carview.detection.detectors import Detectors
 from carview.detection.registered import WEIGHTS_FILE
 from carview.detection.scratch import lay_out, scratch_folder
-from carview.detection.start import choose_start
+from carview.detection.start import FROM_SCRATCH, choose_start
 from carview.errors import CarviewError, InputError, SetupError
 from carview.storage.places import fingerprint
 from carview.storage.space import FullDiskError, explaining_full_disk
 from carview.storage.store import NotBuiltError, Output, Version
+from carview.storage.weights import where
 from carview.training.checkpoints import Checkpoint
 from carview.training.device import Compute
 from carview.workspace import Workspace
@@ -61,8 +62,11 @@ class DetectorTraining(Source):
         except FullDiskError:
             raise
         except SetupError as error:
+            training = self.workspace.settings.detector_training
+            other = f" Or give other weights, or {FROM_SCRATCH}, in {where(training.start_setting(self.name))}."
+            remedy = "" if training.recipe(self.name).start else other
             # Nothing else needs this model, so it must not stop the run.
-            raise InputError(f"{self.labelled.folder} cannot start its training. {error}") from error
+            raise InputError(f"{self.labelled.folder} cannot start its training. {error}{remedy}") from error
 
     @cached_property
     def model(self) -> Version:

@@ -8,6 +8,7 @@ from PIL import Image
 
 from carview.detection.boxes import Box, Detection, main_vehicle
 from carview.detection.detectors import Detectors
+from carview.doctor import trials
 from carview.errors import SetupError
 from carview.privacy.search import Search
 from carview.training.device import Compute
@@ -92,3 +93,40 @@ def test_weights_load_from_a_path_that_ultralytics_would_rewrite(detectors, untr
     (tmp_path / "o'brien").mkdir()
     (tmp_path / "o'brien" / "yolov5n.pt").write_bytes(untrained_yolo("plate").read_bytes())
     assert detectors(plate="o'brien/yolov5n.pt").plate.labels == {"plate": "plate"}
+
+
+def test_aerial_classes_are_matched_by_name_and_two_wheelers_are_dropped(detectors, untrained_yolo):
+    weights = untrained_yolo("pedestrian", "Car", "Bus", "TRUCK", "Motorcycle", "van", "pickup", "vehicle", "tricycle")
+    cars = dict.fromkeys(("Car", "van", "pickup", "vehicle"), "car")
+    assert detectors(aerial=weights).aerial.labels == {**cars, "TRUCK": "truck", "Bus": "bus"}
+
+
+@pytest.mark.parametrize("architecture", ["yolov8n.yaml", "yolo11n.yaml", "yolo26n.yaml"])
+def test_a_yolo_run_directly_gives_the_boxes_that_ultralytics_decodes(architecture):
+    from carview.detection.yolo import YOLO
+    from carview.detection.yolo.direct import DirectYolo
+
+    torch.manual_seed(0)
+    model = YOLO(architecture).model.eval()
+    head = model.model[-1]
+    head._end2end = False
+    for branch in head.cv2:
+        torch.nn.init.uniform_(branch[-1].bias, 0.5, 3)
+    pixels = torch.randint(256, (64, 96, 3), dtype=torch.uint8)
+    with torch.no_grad():
+        decoded = model(pixels.permute(2, 0, 1)[None] / 255)[0][0, :4].T.tolist()
+    expected = [Box(x, y, x, y).widened(width / 2, height / 2) for x, y, width, height in decoded]
+    found = DirectYolo(model, torch.device("cpu")).detect(pixels.numpy(), 0)
+    assert len(found) > 3
+    assert all(max(map(each.box.overlap, expected)) > 0.97 for each in found)
+
+
+@pytest.mark.parametrize(
+    ("files", "is_tried"), [((), False), (("a.mp4", "a.detections.txt"), False), (("a.mp4", "b.detections.txt"), True)]
+)
+def test_the_doctor_tries_the_aerial_detector_only_for_a_flight_that_needs_it(tmp_path, files, is_tried):
+    workspace = Workspace.open(tmp_path)
+    workspace.create()
+    for name in files:
+        (tmp_path / "inputs" / "flights" / name).write_text("content")
+    assert ("aerial detector" in trials(workspace)) == is_tried

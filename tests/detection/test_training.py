@@ -87,7 +87,7 @@ def test_a_role_s_yolo_is_fine_tuned_and_its_lost_classes_are_named(tmp_path, un
     assert b"carview-yolo" not in plate.model.read("weights.pt")
 
 
-@pytest.mark.parametrize("name", ["aerial", "vehicle"])
+@pytest.mark.parametrize("name", ["cars", "vehicle"])
 def test_with_no_yolo_to_fine_tune_a_nano_one_starts_from_scratch(tmp_path, name):
     found = training(write_recipe(tmp_path, start="", more="[detectors]\nvehicle = 'facebook/detr-resnet-50'"), name)
     assert found.start.summary["name"] == "yolo11n.yaml"

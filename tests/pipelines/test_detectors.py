@@ -188,3 +188,14 @@ def test_an_emptied_registry_cannot_swap_the_weights_under_a_setting(trained):
     assert detectors(trained).plate.weights.digest == before
     with pytest.raises(SetupError, match="now holds other weights"):
         detectors(shutil.copytree(trained, trained.with_name("again"))).plate.weights.fetch()
+
+
+def test_a_refused_aerial_default_names_both_settings_that_get_round_it(tmp_path):
+    add_detector_set(write_recipe(tmp_path, start="") / "inputs" / "detectors" / "aerial")
+    with refusing_hub() as endpoint:
+        result = carview(tmp_path, "run", HF_ENDPOINT=endpoint, HF_HUB_CACHE=tmp_path / "hub")
+    message = " ".join(result.stderr.split())
+    assert result.returncode == 1
+    assert "detectors/aerial cannot start its training. rfonod/geo-trax: the model could not be downloaded" in message
+    assert "give a local file in the setting detectors.aerial" in message
+    assert "or yolo11n.yaml, in the setting detector_training.by_name.aerial.start" in message

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ _before_import = Image.open, cv2.getNumThreads()
 
 from ultralytics import YOLO  # type: ignore[attr-defined]  # noqa: E402
 
+from carview.detection.yolo.direct import DirectYolo  # noqa: E402
+
 # The import replaces Pillow's opener with one that installs packages, and takes threads away from the whole process.
 Image.open = _before_import[0]
 cv2.setNumThreads(_before_import[1])
@@ -48,11 +51,11 @@ class YoloNetwork:
         self.classes = [name for _, name in sorted(self._model.names.items())]
         self.train_args: dict[str, Any] = (self._model.ckpt or {}).get("train_args", {})
 
-    @property
-    def plain_model(self) -> Any:
-        """The torch module, unless the file is an export or the model gives more than upright boxes."""
+    @cached_property
+    def direct(self) -> DirectYolo | None:
+        """A faster way to run it, unless the file is an export or the model gives more than upright boxes."""
         is_plain = isinstance(self._model.model, torch.nn.Module) and has_plain_head(self._model.model)
-        return self._model.model if is_plain else None
+        return DirectYolo(self._model.model, self._device) if is_plain else None
 
     def detect(self, picture: Image.Image, side: int, confidence: float) -> list[Detection]:
         threads = torch.get_num_threads()

@@ -12,10 +12,12 @@ from PIL import Image
 from torch.utils.data import Dataset
 from ultralytics.data import YOLODataset
 
-from carview.detection.aerial_augmentation import cut_patch, recoloured
+from carview.detection.aerial_augmentation import are_aligned, cut_patch, recoloured
 from carview.detection.aerial_scale import padded
 
 _COARSEST_STRIDE = 32
+# In each loader. Decoding four pictures for a mosaic costs as much as a small network's step.
+_MOST_PIXELS_KEPT = 300_000_000
 
 
 class WholePictures(Dataset[dict[str, Any]]):
@@ -44,6 +46,10 @@ class Mosaics(WholePictures):
         super().__init__(folder)
         self._side = side
         self._areas = [math.prod(size) for size in self._sizes]
+        self._decoded: dict[int, np.ndarray] = {}
+        self._room = _MOST_PIXELS_KEPT
+        # A box that is turned by any angle is an estimate, and so is for sets that lack slanting vehicles.
+        self._may_slant = bool(are_aligned(np.concatenate(self._rows)).mean() > 0.5)
         self.usual_side = 32 * math.ceil(np.median(np.max(self._sizes, axis=1)) / 32)
 
     def __len__(self) -> int:
@@ -58,10 +64,20 @@ class Mosaics(WholePictures):
         mosaic, placed = np.empty((side, side, 3), np.uint8), []
         for (left, top, right, bottom), source in zip(parts, sources, strict=True):
             size = right - left, bottom - top
-            patch, rows = cut_patch(_decode(self._files[source]), self._rows[source], size, generator)
+            patch, rows = cut_patch(
+                self._pixels(source), self._rows[source], size, generator, may_slant=self._may_slant
+            )
             mosaic[top:bottom, left:right] = recoloured(patch, generator)
             placed.append(rows + np.array([0, left, top, left, top]))
         return _example(mosaic, np.concatenate(placed))
+
+    def _pixels(self, index: int) -> np.ndarray:
+        if (pixels := self._decoded.get(index)) is None:
+            pixels = _decode(self._files[index])
+            if self._areas[index] <= self._room:
+                self._decoded[index] = pixels
+                self._room -= self._areas[index]
+        return pixels
 
 
 def _size(file: Path) -> tuple[int, int]:
