@@ -8,7 +8,8 @@ from assets.photos import anonymized_photos
 from assets.reporting import explained, materialized, picture, table
 from assets.walkarounds import anonymized_frames
 from carview.dataset.assembly import build_dataset
-from carview.dataset.catalog import build_catalog, catalog_entries
+from carview.dataset.catalog import build_catalog
+from carview.dataset.source_list import catalog_entries
 from carview.dataset.split import SPLITS, build_split, find_leaks, too_few_vehicles
 from carview.detection.detectors import Detectors
 from carview.media.charts import angle_histogram

@@ -8,6 +8,9 @@ from carview.detection.detectors import Detectors
 from carview.detection.registered import model_name
 from carview.detection.registration import last_registered
 from carview.detection.steps import DetectorTraining
+from carview.drone.dataset.crop_folders import CropFolders
+from carview.drone.models.champions import champions_status
+from carview.drone.steps import Flight
 from carview.errors import InputError
 from carview.orientation import MODEL_NAME
 from carview.storage.store import NotBuiltError
@@ -17,17 +20,37 @@ from carview.training.registry import Registry
 from carview.walkaround.steps import Walkaround
 from carview.workspace import Workspace
 
+_KINDS: dict[str, type[Source]] = {
+    "videos": Walkaround,
+    "photo_sets": PhotoSet,
+    "evaluation_sets": EvaluationSet,
+    "flights": Flight,
+    "crops": CropFolders,
+}
+
 
 def workspace_status(workspace: Workspace) -> dict[str, Any]:
     planned = workspace.planning()
     detectors = Detectors(planned, Compute())
-    kinds: dict[str, type[Source]] = {"videos": Walkaround, "photo_sets": PhotoSet, "evaluation_sets": EvaluationSet}
     return {
         "inputs": str(workspace.inputs),
-        **{key: [_source(source) for source in kind.all(planned, detectors)] for key, kind in kinds.items()},
+        **{key: [_source(source) for source in kind.all(planned, detectors)] for key, kind in _KINDS.items()},
         "detectors": [_detector(training) for training in DetectorTraining.all(planned, detectors)],
+        **outcome_status(workspace),
+    }
+
+
+def outcome_status(workspace: Workspace) -> dict[str, Any]:
+    """What the runs have made."""
+    registry = Registry(workspace)
+    return {
         "dataset": dataset_status(workspace),
-        "models": {"orientation": champion_status(Registry(workspace)), **detector_models(workspace)},
+        "state_dataset": state_dataset_status(workspace),
+        "models": {
+            "orientation": champion_status(registry),
+            **champions_status(registry),
+            **detector_models(workspace),
+        },
     }
 
 
@@ -93,6 +116,13 @@ def dataset_status(workspace: Workspace) -> dict[str, Any] | None:
         "held": dataset.summary["held"],
         "vehicles": split.summary["vehicles"],
     }
+
+
+def state_dataset_status(workspace: Workspace) -> dict[str, Any] | None:
+    if not (split := workspace.store.current("state_split")):
+        return None
+    version = workspace.store.input_of(split, "dataset").fingerprint
+    return {"version": version, "images": split.summary["pictures"], "splits": split.summary["sizes"]}
 
 
 def champion_status(registry: Registry) -> dict[str, Any] | None:

@@ -9,6 +9,7 @@ from typing import Self
 
 from upath import UPath
 
+from carview.drone.files import FlightFiles
 from carview.errors import CarviewError
 from carview.privacy.decisions import Reviews
 from carview.settings import FILE_NAME, Settings, commented_defaults, load_settings
@@ -72,7 +73,9 @@ class Workspace:
     def planning(self) -> Self:
         """This workspace with a store that builds nothing, and the same listing."""
         planned = replace(self, store=replace(self.store, planning=True))
-        vars(planned).update(files=self.files, label_tables=self.label_tables, reviews=self.reviews)
+        vars(planned).update(
+            {name: getattr(self, name) for name in ("files", "label_tables", "flight_files", "reviews")}
+        )
         return planned
 
     @cached_property
@@ -85,6 +88,10 @@ class Workspace:
     @cached_property
     def label_tables(self) -> LabelTables:
         return LabelTables(self.files["walkarounds"])
+
+    @cached_property
+    def flight_files(self) -> FlightFiles:
+        return FlightFiles(self.files["flights"], self.settings.flights)
 
     @cached_property
     def reviews(self) -> Reviews:

@@ -12,11 +12,11 @@ import typer
 from carview.errors import CarviewError
 from carview.progress import console, showing_progress
 from carview.training.device import explaining_full_gpu
-from pipelines import model_commands, privacy_commands
+from pipelines import drone_commands, model_commands, privacy_commands
 from pipelines.options import AsJson, open_workspace
 
 app = typer.Typer(
-    help="From walk-around videos of cars to an anonymized dataset and a registered orientation model.\n\n"
+    help="From walk-around and drone videos of cars to anonymized datasets and registered models.\n\n"
     "The workspace is CARVIEW_HOME, or ./carview-home.",
     add_completion=False,
     no_args_is_help=True,
@@ -96,15 +96,14 @@ def run(
 def status(as_json: AsJson = False) -> None:
     """Show each input's state, the dataset and the champion."""
     from carview.status import workspace_status
-    from pipelines.printing import print_detectors, print_results, print_sources
+    from pipelines.printing import print_outcome, print_sources
 
     found = workspace_status(open_workspace(must_exist=True))
     if as_json:
         print(json.dumps(found, indent=1))
     else:
         print_sources(found)
-        print_results(found["dataset"], found["models"]["orientation"])
-        print_detectors(found["models"])
+        print_outcome(found)
 
 
 @app.command()
@@ -170,6 +169,7 @@ def export(
         console.print(f"Note: {notice}", style="yellow")
 
 
+app.add_typer(drone_commands.app)
 app.add_typer(model_commands.app)
 app.add_typer(privacy_commands.app)
 

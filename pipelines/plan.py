@@ -18,15 +18,20 @@ from carview.dataset.split import build_split
 from carview.detection import registration as detector_registration
 from carview.detection.detectors import Detectors
 from carview.detection.steps import DetectorTraining
+from carview.drone.dataset.assembly import build_flight_catalog, build_state_dataset
+from carview.drone.dataset.crop_folders import CropFolders
+from carview.drone.dataset.split import build_state_split
+from carview.drone.steps import Flight
 from carview.errors import CarviewError, SetupError
 from carview.orientation.registration import register
 from carview.orientation.report.step import build_report
 from carview.orientation.steps import Orientation
 from carview.settings import Size
-from carview.storage.store import NotBuiltError
+from carview.storage.store import NotBuiltError, Version
 from carview.training.registry import Registry
 from carview.walkaround.steps import Walkaround
 from pipelines import jobs
+from pipelines.state_plan import state_model_versions
 
 DataVersions = dict[str, str]
 _DATA_VERSION_TAG = "dagster/data_version"
@@ -66,6 +71,20 @@ class Plan:
     def for_model(self) -> Iterator[Work]:
         yield self.for_evaluation_sets()
         yield Work(jobs.model.name, "orientation model", self._model)
+
+    def for_state_dataset(self) -> Iterator[Work]:
+        for flight in Flight.all(self._workspace, self._detectors):
+            yield Work(
+                jobs.flight.name, f"{flight.kind}/{flight.name}", partial(_flight, flight), [flight], flight.name
+            )
+        for crops in CropFolders.all(self._workspace, self._detectors):
+            yield Work(jobs.ready_made_crops.name, "ready-made crops", partial(_crop_folders, crops), [crops])
+        config = {"flight_catalog": {"allow_removal": self._allow_removal}}
+        yield Work(jobs.flights_dataset.name, "dataset of states", self._state_dataset, config=config)
+
+    def for_state_models(self) -> Work:
+        versions = partial(state_model_versions, self._workspace, self._detectors.compute)
+        return Work(jobs.state_models.name, "state models", versions)
 
     def for_experiment(self, key: str, size: Size) -> Work:
         versions = partial(self._experiment, key, size)
@@ -118,7 +137,12 @@ class Plan:
         catalog = build_catalog(self._workspace, self._detectors, allow_removal=self._allow_removal)
         dataset = build_dataset(store, catalog)
         split = build_split(store, dataset, self._workspace.settings.dataset)
-        return {version.step: version.fingerprint for version in (catalog, dataset, split)}
+        return _by_step([catalog, dataset, split])
+
+    def _state_dataset(self) -> DataVersions:
+        catalog = build_flight_catalog(self._workspace, self._detectors, allow_removal=self._allow_removal)
+        dataset = build_state_dataset(self._workspace.store, catalog)
+        return _by_step([catalog, dataset, build_state_split(self._workspace, dataset)])
 
     def _model(self) -> DataVersions:
         orientation = Orientation(self._workspace, self._detectors.compute)
@@ -126,11 +150,24 @@ class Plan:
         registry = Registry(self._workspace)
         versions = [model, orientation.test(model), orientation.evaluate_across_datasets(model)]
         versions.append(build_report(self._detectors, registry, model, register(orientation, registry, model)))
-        return {"registered_orientation_model": model.fingerprint} | {step.step: step.fingerprint for step in versions}
+        return {"registered_orientation_model": model.fingerprint} | _by_step(versions)
+
+
+def _by_step(versions: list[Version]) -> DataVersions:
+    return {version.step: version.fingerprint for version in versions}
 
 
 def _video(video: Walkaround) -> DataVersions:
-    return {"flagged_frames": video.finish().fingerprint} | {step.step: step.fingerprint for step in video.steps()}
+    return {"flagged_frames": video.finish().fingerprint} | _by_step(video.steps())
+
+
+def _flight(flight: Flight) -> DataVersions:
+    flight.finish()
+    return _by_step(flight.steps())
+
+
+def _crop_folders(crops: CropFolders) -> DataVersions:
+    return {"imported_crops": combined_version({crops.name: crops.finish()})}
 
 
 def _labels(labelled: DetectorSet) -> DataVersions:

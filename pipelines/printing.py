@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 from rich.table import Table
 
+from carview.drone.models import MODEL_NAMES
 from carview.orientation.metrics import describe
 from carview.progress import console
-from carview.status import champion_status, dataset_status, detector_models, video_notices
-from carview.training.registry import Registry
+from carview.status import outcome_status, video_notices
 from carview.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -20,15 +20,32 @@ if TYPE_CHECKING:
 # As wide as the text needs when it goes to a file or a pipe.
 _output = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _output.width = _output.width if _output.is_terminal else 200
-_KINDS = {"videos": "walkarounds", "photo_sets": "photos", "evaluation_sets": "evaluation", "detectors": "detectors"}
+_KINDS = {
+    "videos": "walkarounds",
+    "photo_sets": "photos",
+    "evaluation_sets": "evaluation",
+    "flights": "flights",
+    "crops": "crops",
+    "detectors": "detectors",
+}
 
 
 def print_report(workspace: Workspace, report: "Report") -> None:
     if not report.ran:
         print("Everything is up to date.")
-    print_results(dataset_status(workspace), champion_status(Registry(workspace)))
-    print_detectors(detector_models(workspace))
+    print_outcome(outcome_status(workspace))
     print_faults(report)
+
+
+def print_outcome(status: dict[str, Any]) -> None:
+    """The datasets and models. A workspace that has only flights is not told of walk-arounds."""
+    models = dict(status["models"])
+    orientation, states = models.pop("orientation"), {name: models.pop(name) for name in MODEL_NAMES if name in models}
+    if status["dataset"] or not status["state_dataset"]:
+        _print_orientation(status["dataset"], orientation)
+    if status["state_dataset"]:
+        _print_states(status["state_dataset"], states)
+    _print_detectors(models)
 
 
 def print_faults(report: "Report") -> None:
@@ -50,14 +67,14 @@ def print_sources(status: dict[str, Any]) -> None:
             errors += source["errors"]
             remarks += [f"Note: {line}" for line in video_notices(source["name"], source)]
             remarks += [f"Advice: {source['name']}: {line}" for line in source.get("advice", [])]
-    _output.print(table if table.row_count else "No videos or photo sets.")
+    _output.print(table if table.row_count else "No videos, photo sets or flights.")
     for line in abridged(sorted(remarks, key=lambda line: not line.startswith("Note"))):
         _output.print(line)
     for line in abridged(list(dict.fromkeys(errors))):
         _output.print(f"Error: {line}")
 
 
-def print_results(dataset: dict[str, Any] | None, champion: dict[str, Any] | None) -> None:
+def _print_orientation(dataset: dict[str, Any] | None, champion: dict[str, Any] | None) -> None:
     if not dataset:
         _output.print("Dataset: none yet")
     else:
@@ -87,10 +104,22 @@ def print_results(dataset: dict[str, Any] | None, champion: dict[str, Any] | Non
     _output.print(table)
 
 
-def print_detectors(models: dict[str, Any]) -> None:
+def _print_states(dataset: dict[str, Any], champions: dict[str, Any]) -> None:
+    sizes = ", ".join(f"{sum(counts.values()):,} {split}" for split, counts in dataset["splits"].items())
+    _output.print(f"Dataset of states {dataset['version']}: {dataset['images']:,} crops; {sizes}")
+    for name, champion in champions.items():
+        test = champion["scores"].get("test")
+        scores = (
+            test
+            and f"; on {test['pictures']:,} test crops accuracy {test['accuracy']:.1%}, macro-F1 {test['macro_f1']:.3f}"
+        )
+        _output.print(f"{name}: version {champion['version']} is champion{scores or ''}")
+        if challenger := champion["challenger"]:
+            _output.print(f"  Version {challenger['version']} is challenger. {challenger['reason']}")
+
+
+def _print_detectors(models: dict[str, Any]) -> None:
     for name, model in models.items():
-        if name == "orientation":
-            continue
         scores = "; ".join(
             f"{split} mAP50 {own['mAP50']:.3f}, mAP50-95 {own['mAP50-95']:.3f}"
             for split, own in model["scores"].items()

@@ -9,14 +9,16 @@ import dagster as dg
 
 from assets.experiments import experiment_cells, experiment_named
 from assets.reporting import STOPS_THE_RUN
-from carview.dataset.catalog import refuse_vanished_inputs
 from carview.dataset.detector_set import DetectorSet
 from carview.dataset.photo_sets import PhotoSet
 from carview.dataset.review import Review
 from carview.dataset.split import too_few_vehicles
+from carview.dataset.vanished import refuse_vanished_inputs, remember_removals
 from carview.detection.detectors import Detectors
 from carview.detection.registered import awaited_detectors
 from carview.detection.steps import DetectorTraining
+from carview.drone.dataset.split import too_few_crops
+from carview.drone.steps import Flight
 from carview.errors import CarviewError, SetupError
 from carview.orientation import MODEL_NAME
 from carview.orientation.experiments import CELLS as ORIENTATION_CELLS
@@ -31,6 +33,8 @@ from pipelines.definitions import definitions_with
 from pipelines.instance import dagster_home, open_instance
 from pipelines.plan import Plan, Work
 from pipelines.sensors import sync_partitions
+
+_BUILT_ON_OTHERS = {job.name for job in (jobs.dataset, jobs.model, jobs.flights_dataset, jobs.state_models)}
 
 
 @dataclass
@@ -53,15 +57,21 @@ class Runner:
         plan = self._plan(open_instance(workspace) if dagster_home(workspace).exists() else None)
         first, last = self._detector_work(plan)
         lines = [f"{work.label}: {reason}" for work in first if (reason := plan.reason_to_run(work))]
-        awaits_detector, has_new_inputs = bool(lines), False
+        awaits_detector = bool(lines)
         stages = [*plan.for_dataset(), *(() if self.until_dataset else plan.for_model())]
         if self._has_only_waiting_videos():
             stages = [work for work in stages if work.job in (jobs.walkaround.name, jobs.photos.name)]
-        for work in stages if self._has_vehicles else ():
-            follows = awaits_detector or (has_new_inputs and work.job in (jobs.dataset.name, jobs.model.name))
-            if reason := "if the work above changes its inputs" if follows else plan.reason_to_run(work):
-                lines.append(f"{work.label}: {reason}")
-                has_new_inputs = True
+        drone_stages = list(plan.for_state_dataset())
+        split = workspace.store.current("state_split")
+        if not self.until_dataset and not (split and too_few_crops(split)):
+            drone_stages.append(plan.for_state_models())
+        for branch in (stages * self._has_vehicles, drone_stages * self._has_flights):
+            has_new_inputs = False
+            for work in branch:
+                follows = awaits_detector or (has_new_inputs and work.job in _BUILT_ON_OTHERS)
+                if reason := "if the work above changes its inputs" if follows else plan.reason_to_run(work):
+                    lines.append(f"{work.label}: {reason}")
+                    has_new_inputs = True
         return lines + [f"{work.label}: {reason}" for work in last if (reason := plan.reason_to_run(work))]
 
     def run(self) -> Report:
@@ -90,7 +100,8 @@ class Runner:
         workspace.create()
         self._check_inputs()
         workspace.remember_inputs()
-        report = Report(notices=list(workspace.label_tables.notices))
+        remember_removals(workspace)
+        report = Report(notices=workspace.label_tables.notices + workspace.flight_files.notices)
         for name in workspace.settings.detector_training.unused_names(DetectorSet.names(workspace)):
             report.notices.append(f"detector_training.by_name.{name} is not used: there is no detectors/{name}/.")
         with open_instance(workspace) as instance:
@@ -102,8 +113,11 @@ class Runner:
                     f"The videos and photos wait for {failed[0]}, since [detectors] names a version of it that is not "
                     "registered yet. Put that right, or name another model there."
                 )
-            elif self._has_vehicles:
-                self._run_until_settled(instance, report)
+            else:
+                if self._has_vehicles:
+                    self._run_until_settled(instance, report)
+                if self._has_flights:
+                    self._run_flights(plan, instance, report)
             for work in last:
                 self._run_detector(work, plan, instance, report)
         return report
@@ -150,6 +164,20 @@ class Runner:
             if evaluation := store.current("cross_dataset_evaluation"):
                 report.notices += evaluation.summary["notices"]
 
+    def _run_flights(self, plan: Plan, instance: dg.DagsterInstance, report: Report) -> None:
+        workspace = self.detectors.workspace
+        *sources, dataset = plan.for_state_dataset()
+        for work in track(sources, "Flights", len(sources)):
+            self._bring_up_to_date(work, plan, instance, report)
+        for flight in Flight.all(workspace, self.detectors):
+            report.notices += video_notices(flight.name, flight.remarks())
+        if not self._bring_up_to_date(dataset, plan, instance, report):
+            return
+        if shortage := too_few_crops(workspace.store.require_current("state_split")):
+            report.notices.append(shortage)
+        elif not self.until_dataset:
+            self._bring_up_to_date(plan.for_state_models(), plan, instance, report)
+
     def _run_detector(self, work: Work, plan: Plan, instance: dg.DagsterInstance, report: Report) -> bool:
         is_done = self._bring_up_to_date(work, plan, instance, report)
         if is_done and work.label in report.ran:
@@ -161,7 +189,7 @@ class Runner:
     def _detector_work(self, plan: Plan) -> tuple[list[Work], list[Work]]:
         """What comes before the videos, and what after. Training can take hours, so they wait only if they must."""
         works = list(plan.for_detectors(until_dataset=self.until_dataset))
-        can_wait = works and self._has_vehicles and not self.until_dataset
+        can_wait = works and (self._has_vehicles or self._has_flights) and not self.until_dataset
         awaited = awaited_detectors(self.detectors.workspace.planning()) if can_wait else set()
         first = [work for work in works if work.partition in awaited]
         return first, [work for work in works if work.partition not in awaited]
@@ -169,6 +197,10 @@ class Runner:
     @property
     def _has_vehicles(self) -> bool:
         return bool(Walkaround.names(self.detectors.workspace) or PhotoSet.names(self.detectors.workspace))
+
+    @property
+    def _has_flights(self) -> bool:
+        return bool(self.detectors.workspace.flight_files.videos or self.detectors.workspace.flight_files.crops)
 
     def _has_only_waiting_videos(self) -> bool:
         """And no dataset yet, so that the lack of one is no fault."""
@@ -181,11 +213,11 @@ class Runner:
         workspace = self.detectors.workspace
         if not self.allow_removal:
             refuse_vanished_inputs(workspace)
-        if not self._has_vehicles and not DetectorSet.names(workspace):
+        if not (self._has_vehicles or self._has_flights or DetectorSet.names(workspace)):
             raise CarviewError(
                 f"{workspace.inputs}: there is nothing to work on. Put videos and key_angles.csv in walkarounds/ "
-                "below it, photos and labels.csv or the CFV release in photos/<set>/, or a YOLO dataset in "
-                "detectors/<name>/, or name another place with --inputs."
+                "below it, photos and labels.csv or the CFV release in photos/<set>/, drone videos in flights/, or a "
+                "YOLO dataset in detectors/<name>/, or name another place with --inputs."
             )
 
     def _plan(self, instance: dg.DagsterInstance | None) -> Plan:

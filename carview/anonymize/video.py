@@ -49,7 +49,9 @@ def anonymize_video(
     output: Path,
     predict_angle: Callable[[Image.Image, Box | None], float | None],
     allow_missing_plate: bool,
+    annotate: Callable[[int, list[Image.Image]], None] = lambda number, planes: None,
 ) -> Anonymized:
+    """`annotate` may draw on each frame's planes, once they are masked."""
     file, name, sightings, timestamps = local_file(source), str(source), list[_Sighting](), []
     with file.open() as stream:
         search = Search(detectors, is_render(stream, name))
@@ -86,6 +88,7 @@ def anonymize_video(
                 else:
                     masks = shape_masks(planes[0], findings_in(tracks, number), search.settings, vehicle, angle)
                     mask_planes(planes, masks + left)
+                annotate(number, planes)
                 write(planes, timestamps[number] - timestamps[0], frame.decoded)
     seconds = (np.array(timestamps) - timestamps[0]) * float(frame.decoded.time_base or 0)
     counts = count_labels(tracks.unique("track")["label"])

@@ -4,8 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from carview.dataset.catalog import catalog_entries
 from carview.dataset.published_split import PUBLISHED_SPLIT, published_split
+from carview.dataset.source_list import catalog_entries
 from carview.dataset.vehicles import group_vehicles
 from carview.parallel import threaded_map
 from carview.privacy.flags import OUTDATED_MASKS

@@ -6,8 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from carview.dataset.catalog import catalog_entries, masking_method
+from carview.dataset.catalog import masking_method
 from carview.dataset.photo_folder import AUDIT
+from carview.dataset.source_list import catalog_entries
 from carview.media.pages import render_page
 from carview.privacy.flags import REASONS
 from carview.storage.store import Store, Version

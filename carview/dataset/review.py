@@ -7,7 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from carview.dataset.catalog import catalog_entries, masking_method
+from carview.dataset.catalog import masking_method
+from carview.dataset.source_list import catalog_entries
 from carview.detection.boxes import Box, Detection
 from carview.detection.class_names import PLATE_CLASSES
 from carview.errors import CarviewError, nearest_hint

@@ -4,13 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
+import polars as pl
+
 from carview.detection.detectors import Detectors, RendersOnlyError
-from carview.errors import CarviewError, SetupError, explain
-from carview.storage.inputs import InputFile
+from carview.errors import CarviewError, InputError, SetupError, explain
+from carview.storage.inputs import InputFile, hash_files
 from carview.storage.places import fingerprint
-from carview.storage.store import Version
+from carview.storage.store import Output, Version
 from carview.workspace import Workspace
 
 
@@ -89,6 +92,28 @@ class Source(ABC):
     @property
     def _state_name(self) -> str:
         return f"state/{self.kind}/{fingerprint(self.name)}"
+
+
+@dataclass(frozen=True)
+class VideoSource(Source):
+    """A source that is one video."""
+
+    @property
+    def file(self) -> InputFile:
+        if (file := self.workspace.files[self.kind].get(self.name)) is None:
+            raise InputError(f"{self.name}: it is no longer in {self.workspace.inputs / self.kind}. Put it back.")
+        return file
+
+    @cached_property
+    def content(self) -> str:
+        return hash_files(self.workspace.store, f"{self.kind}/{self.name}", [self.file])[self.name]
+
+    def identity(self, step: str) -> Version:
+        def build() -> Output:
+            identity = {"sha256": self.content, "bytes": self.file.path.stat().st_size}
+            return Output({step: pl.DataFrame([identity])}, identity)
+
+        return self.workspace.store.step(step, 1, {"video": self.content}, {}, build)
 
 
 @dataclass(frozen=True)

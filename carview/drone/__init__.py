@@ -11,3 +11,10 @@ CLIP_STEP_SECONDS = 0.5
 # A clip's tiles from left to right: steps from the crop's moment, and whether the tile moves with the vehicle. Lane
 # lines drift across those that do, and the vehicle drives across those that do not.
 CLIP_TILES = ((-2, True), (-1, True), (0, True), (1, True), (2, True), (-1, False), (1, False))
+
+_SPELLINGS = {"lanechange": LANE_CHANGE, "lanechanging": LANE_CHANGE, "safe": SAFE, "stop": STOP, "stopped": STOP}
+
+
+def state_named(typed: str) -> str | None:
+    """Whatever its case, spaces and dashes."""
+    return _SPELLINGS.get("".join(filter(str.isalnum, typed.casefold())))

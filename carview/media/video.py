@@ -53,6 +53,7 @@ _UPRIGHT = {
     (0, 1, 1, 0): Image.Transpose.TRANSPOSE,
     (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
 }
+_SIDEWAYS = {turn for (a, *_), turn in _UPRIGHT.items() if not a}
 
 
 def is_video(name: str) -> bool:
@@ -85,6 +86,12 @@ class Frame:
         ]
 
     @property
+    def size(self) -> tuple[int, int]:
+        """Upright."""
+        is_on_its_side = _turn(self.decoded) in _SIDEWAYS
+        return (self.decoded.height, self.width) if is_on_its_side else (self.width, self.decoded.height)
+
+    @property
     def longer_side(self) -> int:
         return max(self.width, self.decoded.height)
 
@@ -114,6 +121,14 @@ def every_frame(file: IO[bytes], name: str, description: str) -> Iterator[Frame]
             yield Frame(frame, frame.pts, _square_width(frame, stream), scaler)
     if not timestamps:
         raise _damaged(name, "no frame decodes")
+
+
+def of_one_size(frames: Iterable[Frame], name: str) -> Iterator[Frame]:
+    size = None
+    for number, frame in enumerate(frames):
+        if (size := size or (frame.width, frame.decoded.height)) != (frame.width, frame.decoded.height):
+            raise InputError(f"{name}: its picture changes size at frame {number:,}. Cut it there, or scale it.")
+        yield frame
 
 
 def index_frames(file: IO[bytes], name: str) -> pl.DataFrame:
@@ -209,9 +224,12 @@ def _sharpness(frame: av.VideoFrame) -> float:
 
 def _upright(frame: av.VideoFrame, pixels: np.ndarray) -> Image.Image:
     picture = Image.fromarray(pixels)
-    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
-        terms = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]]
-        a, b, c, d = (np.sign(terms) * (np.abs(terms) > np.abs(terms).max() / 2)).tolist()
-        if (turn := _UPRIGHT.get((a, b, c, d))) is not None:
-            return picture.transpose(turn)
-    return picture
+    return picture if (turn := _turn(frame)) is None else picture.transpose(turn)
+
+
+def _turn(frame: av.VideoFrame) -> Image.Transpose | None:
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return None
+    terms = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]]
+    a, b, c, d = (np.sign(terms) * (np.abs(terms) > np.abs(terms).max() / 2)).tolist()
+    return _UPRIGHT.get((a, b, c, d))

@@ -7,8 +7,7 @@ from itertools import chain, pairwise
 import polars as pl
 
 from carview.detection.boxes import Detection
-from carview.errors import InputError
-from carview.media.video import Frame
+from carview.media.video import Frame, of_one_size
 from carview.privacy.change import Change, ChangeFinder
 from carview.privacy.search import Search, merged
 from carview.privacy.tracker import Moment, Tracker
@@ -63,10 +62,8 @@ def carry(frames: Iterable[Frame], name: str, drawn: list[tuple[int, Detection]]
 
 def _steps(frames: Iterable[Frame], name: str) -> Iterator[tuple[Frame, Moment, Change, float]]:
     """Each frame as the tracker takes it, with what is new in it and how many times larger it is than its grey copy."""
-    changes, size, time, parallax = ChangeFinder(), None, -math.inf, 0.0
-    for number, frame in enumerate(frames):
-        if (size := size or (frame.width, frame.decoded.height)) != (frame.width, frame.decoded.height):
-            raise InputError(f"{name}: its picture changes size at frame {number:,}. Cut it there, or scale it.")
+    changes, time, parallax = ChangeFinder(), -math.inf, 0.0
+    for number, frame in enumerate(of_one_size(frames, name)):
         side = min(_TRACKING_SIDE, frame.longer_side)
         change = changes.compare(grey := frame.grey(side))
         # AVI's timestamps can run backwards.

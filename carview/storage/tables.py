@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,' ]\d{3})+")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 _QUALIFIER = re.compile(r"[ _-]?(id|index|name|no\.?|number|path|\((°|deg|degrees|px|s|seconds)\))$")
-_SYNONYMS = {"car": "vehicle", "identity": "vehicle"}
+_SYNONYMS = {"car": "vehicle", "identity": "vehicle", "first frame": "first_frame", "last frame": "last_frame"}
 
 
 @dataclass(frozen=True)

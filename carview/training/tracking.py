@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from carview.dataset.catalog import catalog_entries
+from carview.dataset.source_list import catalog_entries
 from carview.storage.store import Version
 from carview.training.registry import Registry
 from carview.training.runs import dataset_input, log_files, log_metrics, log_params

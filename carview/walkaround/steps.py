@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 from PIL import Image
 
-from carview.dataset.source import Source
+from carview.dataset.source import VideoSource
 from carview.dataset.stored_photos import DECODED, decoded_row
 from carview.detection.detectors import REVISION
 from carview.errors import InputError
@@ -19,7 +19,6 @@ from carview.privacy.search import Search
 from carview.privacy.survey import carry
 from carview.privacy.tracker import TRACKS
 from carview.progress import track
-from carview.storage.inputs import InputFile, hash_files
 from carview.storage.places import fingerprint
 from carview.storage.store import Output, Version
 from carview.training.registry import Registry
@@ -42,7 +41,7 @@ _PICTURES = pl.Schema([("timestamp", pl.Int64), *DECODED.items()])
 
 
 @dataclass(frozen=True)
-class Walkaround(Source):
+class Walkaround(VideoSource):
     kind = "walkarounds"
 
     @classmethod
@@ -67,23 +66,9 @@ class Walkaround(Source):
         remarks = {name: labels.get(name) for name in ("anchor", "model_version", "waiting", "is_contradicted")}
         return {**remarks, "notices": labels.get("notices", []), "advice": capture.get("advice", [])}
 
-    @property
-    def file(self) -> InputFile:
-        if (file := self.workspace.files[self.kind].get(self.name)) is None:
-            raise InputError(f"{self.name}: it is no longer in {self.workspace.inputs / self.kind}. Put it back.")
-        return file
-
-    @cached_property
-    def content(self) -> str:
-        return hash_files(self.workspace.store, f"{self.kind}/{self.name}", [self.file])[self.name]
-
     @cached_property
     def raw_video(self) -> Version:
-        def build() -> Output:
-            identity = {"sha256": self.content, "bytes": self.file.path.stat().st_size}
-            return Output({"raw_video": pl.DataFrame([identity])}, identity)
-
-        return self.workspace.store.step("raw_video", 1, {"video": self.content}, {}, build)
+        return self.identity("raw_video")
 
     @cached_property
     def frames(self) -> Version:

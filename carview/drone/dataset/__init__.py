@@ -1,0 +1,1 @@
+"""From labelled tracks and ready-made crops to one split dataset."""

@@ -1,0 +1,50 @@
+"""A flight's boxes, before anything says which belong together."""
+
+import math
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import polars as pl
+from PIL import Image
+
+from carview.detection.boxes import CORNERS, Detection
+from carview.media.video import Frame
+
+DETECTIONS = pl.Schema({"frame": pl.Int32, "class": pl.String, **dict.fromkeys(("score", *CORNERS), pl.Float32)})
+# Labels and detectors leave a pixel or two between a cut vehicle and the edge.
+_EDGE = 0.003
+
+
+def detect_vehicles(
+    frames: Iterable[Frame], detect: Callable[[Image.Image], list[Detection]], per_second: float
+) -> pl.DataFrame:
+    """`DETECTIONS` for evenly spaced frames, the first among them."""
+    parts, due = [pl.DataFrame(schema=DETECTIONS)], -math.inf
+    for number, frame in enumerate(frames):
+        if frame.seconds >= due:
+            # Just short, so that rounding costs no frame.
+            due = frame.seconds + 0.98 / per_second
+            rows = [(number, label, score, *box) for label, score, box in detect(frame.picture)]
+            parts.append(pl.DataFrame(rows, DETECTIONS, orient="row"))
+    return pl.concat(parts, rechunk=True)
+
+
+def within(table: pl.DataFrame, frames: slice) -> pl.DataFrame:
+    """Of a table in order of `frame`, with no copy."""
+    first, end = table["frame"].search_sorted(pl.Series([frames.start, frames.stop], dtype=pl.Int32), "left")
+    return table[first:end]
+
+
+def corners_of(table: pl.DataFrame) -> np.ndarray:
+    return table.select(CORNERS).to_numpy()
+
+
+def centres(boxes: np.ndarray) -> np.ndarray:
+    middles: np.ndarray = (boxes[:, :2] + boxes[:, 2:]) / 2
+    return middles
+
+
+def are_whole(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The centre of a box that the picture's edge cuts is not its vehicle's."""
+    margin = max(1.5, _EDGE * max(size))
+    return np.asarray(((boxes[:, :2] > margin) & (boxes[:, 2:] < np.array(size) - margin)).all(axis=1))

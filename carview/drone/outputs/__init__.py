@@ -1,0 +1,1 @@
+"""What `carview states` writes."""

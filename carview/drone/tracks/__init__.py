@@ -1,0 +1,1 @@
+"""From boxes to smooth paths on the ground."""

@@ -1,0 +1,87 @@
+"""One shot's boxes on the ground, and the tracks that ByteTrack makes of them."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from carview.drone import CLASSES
+from carview.drone.camera.geometry import derivatives, mapped, pixel_sizes
+from carview.drone.camera.ground import Shot
+from carview.drone.camera.motion import Motion
+from carview.drone.detections import are_whole, centres, corners_of, within
+from carview.drone.smoothing import runs
+
+_SURE_SCORE = 0.35
+_LEAST_SIZE = 2.0
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """One entry for each box, in order of time."""
+
+    frames: np.ndarray
+    times: np.ndarray
+    boxes: np.ndarray
+    scores: np.ndarray
+    classes: np.ndarray
+    """Positions in `CLASSES`, or -1."""
+    places: np.ndarray
+    sizes: np.ndarray
+    """The side in metres of a square as large as the box."""
+    is_exact: np.ndarray
+    """Whether the box is whole, in a frame whose own motion was measured."""
+    tracks: np.ndarray
+
+    def __getitem__(self, chosen: np.ndarray | slice) -> Self:
+        return type(self)(*(getattr(self, each.name)[chosen] for each in fields(self)))
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def rows_by_track(self) -> list[np.ndarray]:
+        order = np.argsort(self.tracks, kind="stable")
+        return [order[run] for run in runs(self.tracks[order]) if self.tracks[order[run.start]]]
+
+
+def sight(detections: pl.DataFrame, shot: Shot, motion: Motion) -> Sightings:
+    own = within(detections, shot.frames)
+    own = own.filter(shot.tilt.shows_ground(centres(corners_of(own))))
+    frames, boxes = own["frame"].to_numpy(), corners_of(own)
+    places, sizes = np.empty((len(own), 2), np.float32), np.empty(len(own), np.float32)
+    for run in runs(frames):
+        to_ground, middles = shot.to_ground[frames[run.start] - shot.frames.start], centres(boxes[run])
+        places[run] = mapped(to_ground, middles)
+        areas = (boxes[run, 2:] - boxes[run, :2]).prod(axis=1) * np.abs(np.linalg.det(derivatives(to_ground, middles)))
+        sizes[run] = np.sqrt(areas).clip(_LEAST_SIZE)
+    classes = own["class"].replace_strict(CLASSES, range(len(CLASSES)), default=-1, return_dtype=pl.Int8).to_numpy()
+    is_exact = are_whole(boxes, motion.size) & motion.is_measured[frames]
+    scores, untracked = own["score"].to_numpy(), np.zeros(len(own), np.int32)
+    return Sightings(frames, motion.times[frames], boxes, scores, classes, places, sizes, is_exact, untracked)
+
+
+def associate(sightings: Sightings) -> Sightings:
+    """With `tracks` filled in. A box that joins no track has 0."""
+    looks = list(runs(sightings.frames))
+    if len(looks) < 2:
+        return sightings
+    from carview.detection.yolo.byte_track import GroundTracker
+
+    gaps = np.diff(sightings.times[[look.start for look in looks]], prepend=0)
+    step = float(np.median(gaps[1:]))
+    # Files differ in what they call a high score.
+    tracker = GroundTracker(step, min(_SURE_SCORE, float(np.quantile(sightings.scores, 0.9))))
+    tracks, nothing = np.zeros(len(sightings), np.int32), np.empty(0)
+    for look, gap in zip(looks, gaps, strict=True):
+        # The tracker counts steps, not seconds. After this many, it has let go of every track.
+        for _ in range(min(round(gap / step) - 1, tracker.max_frames_lost + 2)):
+            tracker.identify(np.empty((0, 2)), nothing, nothing)
+        tracks[look] = tracker.identify(sightings.places[look], sightings.sizes[look], sightings.scores[look])
+    return replace(sightings, tracks=tracks)
+
+
+def box_length(seen: Sightings, shot: Shot) -> float:
+    """One vehicle's length in metres, if it has a car's proportions."""
+    metres = pixel_sizes(shot.to_ground[seen.frames - shot.frames.start], centres(seen.boxes))
+    return float(np.quantile(shot.tilt.car_lengths(seen.boxes) * metres, 0.7))
