@@ -11,11 +11,15 @@ from carview.training.registry import Registry
 from carview.workspace import Workspace
 
 
+def carview(home: Path, *arguments: str | Path) -> None:
+    command = [sys.executable, "-c", "from pipelines.cli import main; main()", *arguments]
+    subprocess.run(command, env=os.environ | {"CARVIEW_HOME": str(home)}, check=True, stdout=subprocess.DEVNULL)
+
+
 def timed_run(title: str, home: Path) -> None:
     steps = home / "data" / "steps"
     before, start = set(steps.glob("*/*")), time.monotonic()
-    command = [sys.executable, "-c", "from pipelines.cli import main; main()", "run"]
-    subprocess.run(command, env=os.environ | {"CARVIEW_HOME": str(home)}, check=True, stdout=subprocess.DEVNULL)
+    carview(home, "run")
     seconds, built = time.monotonic() - start, set(steps.glob("*/*")) - before
     versions = len(Registry(Workspace.open(home)).client.search_model_versions())
     print(f"{title}: {seconds:.1f} s, {len(built)} steps built, {versions} versions registered", flush=True)

@@ -16,6 +16,7 @@ from carview.drone.states.corrections import Correction, corrected, corrections_
 from carview.drone.states.events import find_events
 from carview.drone.states.rules import label_states
 from carview.drone.tracks.flight import Tracked, track_vehicles
+from carview.drone.tracks.paint import Paint
 from carview.media.video import every_frame, is_render
 from carview.storage.inputs import InputFile, local_file
 
@@ -62,9 +63,12 @@ def find_boxes(detectors: Detectors, video: InputFile, mot: InputFile | None) ->
 def track_flight(
     video: InputFile, boxes: pl.DataFrame, boxes_name: str, metres_per_pixel: float, car_length: float
 ) -> Tracked:
+    paint = Paint(boxes)
     with video.open() as stream:
-        motion = follow_ground(every_frame(stream, video.name, "Following the ground"), video.name, boxes)
-    boxes = fitted_to_video(boxes, boxes_name, len(motion.times), motion.size)
+        motion = follow_ground(paint.noting(every_frame(stream, video.name, "Following the ground")), video.name, boxes)
+    boxes = fitted_to_video(
+        boxes.with_columns(colour=pl.Series(paint.colours)), boxes_name, len(motion.times), motion.size
+    )
     return track_vehicles(motion, boxes, metres_per_pixel, car_length)
 
 

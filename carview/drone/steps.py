@@ -24,6 +24,7 @@ from carview.storage.space import FullDiskError
 from carview.storage.store import Output, Version
 from carview.workspace import Workspace
 
+_TRACKED = ("tracks", "camera", "lookalikes")
 _CROPS = pl.Schema(
     {
         **{"picture": pl.String(), "clip": pl.String(), "state": pl.String(), "is_corrected": pl.Boolean()},
@@ -82,7 +83,7 @@ class Flight(VideoSource):
         def build() -> Output:
             boxes_name = self._mot.name if self._mot else self.name
             tracked = track_flight(self.file, self.vehicle_detections.table(), boxes_name, **self._scale)
-            return Output({"tracks": tracked.tracks, "camera": tracked.camera}, tracked.summary)
+            return Output({name: getattr(tracked, name) for name in _TRACKED}, tracked.summary)
 
         inputs = {"video": self.raw_flight, "detections": self.vehicle_detections}
         return self.workspace.store.step("tracks", 1, inputs, self._scale, build)
@@ -90,7 +91,7 @@ class Flight(VideoSource):
     @cached_property
     def vehicle_states(self) -> Version:
         def build() -> Output:
-            tracked = Tracked(self.tracks.table(), self.tracks.table("camera"), self.tracks.summary)
+            tracked = Tracked(**{name: self.tracks.table(name) for name in _TRACKED}, summary=self.tracks.summary)
             found = label_flight(tracked, self._corrections)
             return Output({"vehicle_states": found.states, "events": found.events}, found.summary)
 
@@ -104,7 +105,8 @@ class Flight(VideoSource):
         def stored(cut: Cut) -> dict[str, Any]:
             assert cut.picture
             picture, clip = (store.add_picture(encode_jpeg(each)) for each in (cut.picture, cut.clip))
-            return {**cut.moment, "picture": picture, "clip": clip, "shown": sorted(cut.shown)}
+            shown = cut.shown.union(*(self._lookalikes.get(each, ()) for each in cut.shown))
+            return {**cut.moment, "picture": picture, "clip": clip, "shown": sorted(shown)}
 
         def build() -> Output:
             states, camera = self.vehicle_states.table(), self.tracks.table("camera")
@@ -118,6 +120,10 @@ class Flight(VideoSource):
 
         inputs = {"video": self.raw_flight, "tracks": self.tracks, "states": self.vehicle_states}
         return store.step("state_crops", 1, inputs, {}, build)
+
+    @cached_property
+    def _lookalikes(self) -> dict[int, list[int]]:
+        return dict(self.tracks.table("lookalikes").group_by("track").agg("earlier").iter_rows())
 
     @cached_property
     def _mot(self) -> InputFile | None:

@@ -101,11 +101,16 @@ class Frame:
         return float(self.timestamp * (self.decoded.time_base or 0))
 
     def grey(self, side: int) -> np.ndarray:
+        return self.scaled(side, "gray")
+
+    def scaled(self, side: int, pixel_format: str) -> np.ndarray:
         """Upright, and scaled to this longer side."""
         scale = side / self.longer_side
         size = max(1, round(self.width * scale)), max(1, round(self.decoded.height * scale))
-        grey = self.scaler.reformat(self.decoded, *size, "gray", interpolation="AREA" if scale < 1 else "BICUBIC")
-        return np.asarray(_upright(self.decoded, grey.to_ndarray()))
+        small = self.scaler.reformat(
+            self.decoded, *size, pixel_format, interpolation="AREA" if scale < 1 else "BICUBIC"
+        )
+        return np.asarray(_upright(self.decoded, small.to_ndarray()))
 
 
 def every_frame(file: IO[bytes], name: str, description: str) -> Iterator[Frame]:

@@ -1,6 +1,6 @@
 """The split of crops, by blocks of flight time. Places are stored and only added to."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import numpy as np
 import polars as pl
@@ -32,7 +32,7 @@ def build_state_split(workspace: Workspace, dataset: Version) -> Version:
     ledger, blocks = RowCache(store, "state-split-assignments", _ASSIGNMENTS), defaultdict(list)
     for content, start, split in ledger.read_all().sort("start", "split").iter_rows():
         blocks[content].append((start, split))
-    if unplaced := set(crops.filter(given_split=None)["content"]) - blocks.keys():
+    if unplaced := set(crops.filter(pl.col("given_split").is_null())["content"]) - blocks.keys():
         if store.planning:
             raise NotBuiltError("state_split")
         seconds = {entry["content"]: entry["summary"]["seconds"] for entry in flights}
@@ -67,27 +67,43 @@ def _place_new(
     for content in set_aside:
         blocks.setdefault(content, [(0.0, "test")])
     is_new = ~pl.col("content").is_in(list(blocks)) & pl.col("given_split").is_null()
-    counts = Counter(_placed(crops.filter(~is_new), blocks)["split"])
-
-    def neediest(counts: Counter[str], size: float) -> str:
-        total = sum(counts[split] for split in shares) + size
-        empty = [split for split in SPLITS if split in shares and not counts[split]]
-        return empty[0] if empty else max(shares, key=lambda split: shares[split] * total - counts[split])
-
-    new = crops.filter(is_new).sort("content")
-    for (content,), own in new.drop_nulls("time").group_by("content", maintain_order=True):
-        count, planned, splits = max(1, round(seconds[content] / workspace.settings.flights.block_seconds)), +counts, []
+    new, block_seconds = crops.filter(is_new).sort("content"), workspace.settings.flights.block_seconds
+    flights = new.drop_nulls("time").group_by("content", maintain_order=True).len().rows()
+    cuts = {content: max(1, round(seconds[content] / block_seconds)) for content, _ in flights}
+    groups = new.filter(pl.col("time").is_null()).group_by("vehicle", maintain_order=True).agg("content")["content"]
+    quotas = _Quotas(
+        shares, _placed(crops.filter(~is_new), blocks)["split"], new.height, sum(cuts.values()) + len(groups)
+    )
+    for content, size in flights:
+        count, splits = cuts[content], list[str]()
         for _ in range(count):
-            splits.append(split := neediest(planned, size := max(1, own.height // count)))
-            planned[split] += size
-        # Each split's blocks side by side, since every border costs the crops of the vehicles that cross it.
+            splits.append(quotas.take(size / count, splits[-1] if splits else None))
         starts = enumerate(sorted(splits, key=_IN_ORDER_OF_TIME.index))
         blocks[content] = [(block * seconds[content] / count, split) for block, split in starts]
-        counts.update(_placed(own, blocks)["split"])
-    for _, own in new.filter(time=None).group_by("vehicle", maintain_order=True):
-        split = neediest(counts, own.height)
-        blocks.update({content: [(0.0, split)] for content in own["content"]})
-        counts[split] += own.height
+    for group in groups:
+        split = quotas.take(len(group), None)
+        blocks.update({content: [(0.0, split)] for content in group})
+
+
+class _Quotas:
+    """Deals `crops` new crops, in `parts` parts, to splits that hold those in `placed` already."""
+
+    def __init__(self, shares: dict[str, float], placed: pl.Series, crops: int, parts: int) -> None:
+        self._counts, self._parts = (
+            {split: float((placed == split).sum()) for split in SPLITS if split in shares},
+            parts,
+        )
+        self._targets = {split: share * (sum(self._counts.values()) + crops) for split, share in shares.items()}
+
+    def take(self, size: float, before: str | None) -> str:
+        """A flight stays in one split while that has room, since each border costs the vehicles that cross it."""
+        has_room = before and self._counts[before] + size / 2 <= self._targets[before]
+        must_fill = self._parts <= sum(not count for count in self._counts.values())
+        emptiest = min(self._counts, key=lambda split: self._counts[split] / self._targets[split])
+        chosen = before if before and has_room and not must_fill else emptiest
+        self._counts[chosen] += size
+        self._parts -= 1
+        return chosen
 
 
 def _placed(crops: pl.DataFrame, blocks: dict[str, Blocks]) -> pl.DataFrame:

@@ -1,6 +1,8 @@
 """The sideways moves of one vehicle on one road: which change lane, and from when to when."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,85 +11,129 @@ import numpy as np
 from carview.drone.smoothing import runs, true_runs
 from carview.drone.states.lanes import Placed
 
+LEAST_COMPANY = 1.5
+# Sideways, in metres a second: plainly moving, and no more than a driver's drift.
+SIDEWAYS_SPEED, _DRIFT = 0.3, 0.12
 _STAY_SECONDS = 1.0
-# Below this, in metres, a crossing is a driver who rides the line.
-_LEAST_MOVE, _SLIGHT_MOVE = 1.0, 0.6
-SIDEWAYS_SPEED = 0.3
-_LONGEST_HALF = 6.0
+_PAUSE_SECONDS = 0.5
+# A crossing by less, in metres, is a driver who rides the line: perhaps, and surely.
+_LEAST_MOVE, _SLIGHT_MOVE = 0.8, 0.5
+_VISIBLE_MOVE, _LEAST_DEPTH = 0.25, 0.15
 _SHARP_TURN, _TURN_RADIUS = np.radians(35), 60.0
 _PARALLEL = np.radians(10)
-LEAST_COMPANY = 1.5
 
 
 class Move(NamedTuple):
     rows: slice
     crossing: int | None = None
-    """The first row in the new lane. A move without one is doubtful."""
+    """The first row in the new lane. A move without one is doubtful wherever no lane change overlaps it."""
 
 
-def find_moves(times: np.ndarray, headings: np.ndarray, on: Placed, leaves_road: tuple[bool, bool]) -> Iterator[Move]:
-    """`leaves_road` says, for each end, whether the vehicle is seen off the road there and not just lost to view."""
-    if len(times) < 3:
-        return
-    metres, lanes = on.across * on.width, on.across.round()
-    speeds = np.abs(np.gradient(metres, times))
-    for run in true_runs(speeds > SIDEWAYS_SPEED):
-        is_cut = (run.start == 0 and not leaves_road[0]) or (run.stop == len(times) and not leaves_road[1])
-        is_joining = (run.start == 0 and leaves_road[0]) or (run.stop == len(times) and leaves_road[1])
-        # It may be a lane change whose crossing is out of view, or one that was given up.
-        if np.ptp(metres[run]) > (0.35 if is_cut else 1.5) and not is_joining:
-            yield Move(run)
-    visits = list(runs(lanes))
-    stays = [
-        visit
-        for visit in visits
-        if times[min(visit.stop, len(times) - 1)] - times[visit.start] >= _STAY_SECONDS or visit is visits[0]
-    ]
-    for before, after in pairwise(stays):
-        if lanes[before.start] == lanes[after.start]:
-            continue
-        # Halfway through a stay, the next move has the better claim.
-        first = before.start if before is stays[0] else (before.start + before.stop) // 2
-        end = after.stop if after is stays[-1] and after.stop == len(times) else (after.start + after.stop + 1) // 2
-        first = max(first, times.searchsorted(times[before.stop - 1] - _LONGEST_HALF))
-        end = min(end, times.searchsorted(times[after.start] + _LONGEST_HALF))
-        if (size := np.ptp(metres[first:end])) < _SLIGHT_MOVE:
-            continue
-        rows = _extent(times, on.seen_across, slice(first, end), times[before.stop - 1], times[after.start])
-        if _is_turn(rows, headings, on, leaves_road):
-            continue
-        depth = 0.5 - np.abs(on.across[after] - lanes[after.start]).min()
-        is_clear = size >= _LEAST_MOVE and depth >= 0.08 and np.median(on.company[rows]) >= LEAST_COMPANY
+@dataclass(frozen=True)
+class Drive:
+    times: np.ndarray
+    headings: np.ndarray
+    on: Placed
+    leaves_road: tuple[bool, bool]
+    """For each end, whether the vehicle is seen off the road there, and not just lost to view."""
+
+    def moves(self) -> Iterator[Move]:
+        if len(self.times) < 3:
+            return
+        visits, last = list(runs(self._lanes)), len(self.times) - 1
+        stays = [
+            visit
+            for visit in visits
+            if self.times[min(visit.stop, last)] - self.times[visit.start] >= _STAY_SECONDS or visit is visits[0]
+        ]
+        for before, after in pairwise(stays):
+            if self._lanes[before.start] != self._lanes[after.start]:
+                rows = self._extent(before, after)
+                if np.ptp(self._metres[rows]) >= _SLIGHT_MOVE and not self._is_turn(rows, before, after):
+                    yield Move(rows, after.start if self._is_clear(rows, before, after) else None)
+        for direction in (-1, 1):
+            for run in true_runs(direction * self._speeds > SIDEWAYS_SPEED):
+                if self._may_be_cut_short(run, direction) or self._ends_on_a_line(run):
+                    yield Move(run)
+
+    @cached_property
+    def _metres(self) -> np.ndarray:
+        return np.asarray(self.on.across * self.on.width)
+
+    @cached_property
+    def _speeds(self) -> np.ndarray:
+        return np.asarray(np.gradient(self._metres, self.times))
+
+    @cached_property
+    def _lanes(self) -> np.ndarray:
+        return self.on.across.round()
+
+    @cached_property
+    def _depths(self) -> np.ndarray:
+        """Metres from the nearest lane line."""
+        return np.asarray((0.5 - np.abs(self.on.across - self._lanes)) * self.on.width)
+
+    def _may_be_cut_short(self, run: slice, direction: int) -> bool:
+        """Whether it may be a lane change whose crossing, or whose second in the new lane, is out of view."""
+        if np.ptp(self._metres[run]) < _VISIBLE_MOVE:
+            return False
+        off_centre = direction * (self.on.across - self._lanes)
+        crosses = self._lanes[run.start] != self._lanes[run.stop - 1]
+        at_start = run.start == 0 and not self.leaves_road[0] and (crosses or off_centre[0] < 0)
+        at_end = run.stop == len(self.times) and not self.leaves_road[1] and (crosses or off_centre[-1] > 0)
+        return bool(at_start or at_end)
+
+    def _ends_on_a_line(self, run: slice) -> bool:
+        """Which lane the vehicle is then in is not known."""
+        last = run.stop - 1
+        is_inside = run.start > 0 and run.stop < len(self.times)
+        return bool(is_inside and np.ptp(self._metres[run]) >= _LEAST_MOVE and self._depths[last] < 2 * _LEAST_DEPTH)
+
+    def _is_along_road(self, stay: slice, slant: float) -> bool:
+        """At some moment. A vehicle that crawls can point anywhere, so it is enough that it has stopped going across."""
+        return bool(((np.abs(self.on.slant[stay]) < slant) | (np.abs(self._speeds[stay]) < _DRIFT)).any())
+
+    def _is_turn(self, rows: slice, before: slice, after: slice) -> bool:
+        turn = abs(self.headings[rows.stop - 1] - self.headings[rows.start])
+        road_turn = turn - abs(self.on.slant[rows.stop - 1] - self.on.slant[rows.start])
+        if road_turn > _SHARP_TURN and np.ptp(self.on.along[rows]) < _TURN_RADIUS * road_turn:
+            return True
+        # It joins or leaves the road without ever driving along it on that side of the move.
+        sides, slant = (slice(before.stop), slice(after.start, None)), abs(self.on.slant[after.start]) / 2
+        return any(
+            off and not self._is_along_road(side, slant) for off, side in zip(self.leaves_road, sides, strict=True)
+        )
+
+    def _is_clear(self, rows: slice, before: slice, after: slice) -> bool:
+        is_large = np.ptp(self._metres[rows]) >= _LEAST_MOVE and self._depths[after].max() >= _LEAST_DEPTH
         # Still pointing across the road where it is lost to view, it may be turning.
-        is_clear &= all(np.abs(on.slant[stay]).min() < _PARALLEL for stay in (before, after))
-        yield Move(rows, after.start if is_clear else None)
+        is_along = all(self._is_along_road(side, _PARALLEL) for side in (slice(before.stop), slice(after.start, None)))
+        return bool(is_large and is_along and self.on.company[rows].max() >= LEAST_COMPANY)
 
+    def _extent(self, before: slice, after: slice) -> slice:
+        direction = np.sign(self._lanes[after.start] - self._lanes[before.start])
+        start = self._end_of_move(np.arange(before.stop - 1, before.start - 1, -1), direction)
+        return slice(start, self._end_of_move(np.arange(after.start, after.stop), direction) + 1)
 
-def _is_turn(rows: slice, headings: np.ndarray, on: Placed, leaves_road: tuple[bool, bool]) -> bool:
-    turn = np.ptp(headings[rows])
-    if turn > _SHARP_TURN and np.ptp(on.along[rows]) < _TURN_RADIUS * turn:
-        return True
-    # It joins or leaves the road without ever driving along it on that side of the move.
-    middle = (rows.start + rows.stop) // 2
-    sides = on.slant[: middle + 1], on.slant[middle:]
-    slant = abs(on.slant[middle])
-    return any(leaves and np.abs(side).min() > slant / 2 for leaves, side in zip(leaves_road, sides, strict=True))
-
-
-def _extent(times: np.ndarray, across: np.ndarray, window: slice, leaves: float, arrives: float) -> slice:
-    """The rows of the ramp, straight or eased, that fits the unsmoothed places best. Smoothing would blur its ends."""
-    seen = window.start + np.flatnonzero(np.isfinite(across[window]))
-    if len(seen) < 4:
-        return window
-    moments, places = times[seen], across[seen] - across[seen].mean()
-    start, end, reach = leaves - _LONGEST_HALF / 2, arrives + _LONGEST_HALF / 2, _LONGEST_HALF / 2
-    for _ in range(2):
-        trials = np.linspace(-reach, reach, 13)
-        starts, ends = np.meshgrid(np.minimum(start + trials, leaves - 0.2), np.maximum(end + trials, arrives + 0.2))
-        starts, ends = starts.reshape(-1, 1), ends.reshape(-1, 1)
-        straight = ((moments - starts) / (ends - starts)).clip(0, 1)
-        ramps = np.concatenate([straight, straight**2 * (3 - 2 * straight)])
-        ramps -= ramps.mean(axis=1, keepdims=True)
-        best = int(((ramps @ places) ** 2 / (ramps**2).sum(axis=1).clip(1e-9)).argmax()) % len(starts)
-        start, end, reach = starts[best, 0], ends[best, 0], reach / 6
-    return slice(max(window.start, times.searchsorted(start)), min(window.stop, times.searchsorted(end, "right")))
+    def _end_of_move(self, rows: np.ndarray, direction: float) -> int:
+        """`rows` lead away from the crossing, forwards or backwards in time."""
+        seconds = np.abs(self.times[rows] - self.times[rows[0]])
+        onwards = direction * self._speeds[rows]
+        pauses = (
+            run
+            for run in true_runs(onwards < _DRIFT)
+            if run.stop == len(rows) or onwards[run].min() < 0 or np.ptp(seconds[run]) >= _PAUSE_SECONDS
+        )
+        if (pause := next(pauses, None)) is None:
+            return int(rows[-1])
+        # Smoothing has blurred the end, so the unsmoothed places say where a straight or an eased approach stops.
+        rough, places = seconds[pause.start], self.on.seen_across[rows]
+        seen = np.isfinite(places) & (seconds > rough - 1.3) & (seconds < rough + 0.6)
+        if seen.sum() < 6:
+            return int(rows[pause.start])
+        ends = np.linspace(max(0, rough - 0.7), rough + 0.1, 17)
+        straight = (ends[:, None] - seconds[seen]).clip(0)
+        approaches = np.concatenate([straight, straight**2])
+        approaches -= approaches.mean(axis=1, keepdims=True)
+        fits = (approaches @ (places[seen] - places[seen].mean())) ** 2 / (approaches**2).sum(axis=1).clip(1e-9)
+        return int(rows[seconds.searchsorted(ends[fits.argmax() % len(ends)], "right") - 1])

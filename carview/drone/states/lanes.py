@@ -12,7 +12,7 @@ _LEAST_SPEED = 1.5
 _SAMPLE_METRES = 2.0
 _BIN = 4.0
 # From stiff to supple, in metres, so that the road follows the vehicles that agree with a simple shape.
-_STIFFNESSES = 120, 120, 60, 30, 16, 10
+_STIFFNESSES = 120, 120, 60, 30, 20, 20
 _WIDTHS = np.arange(2.7, 4.45, 0.05)
 _USUAL_WIDTH = 3.5
 _PHASE_METRES = 30.0
@@ -88,11 +88,17 @@ def _fit_lanes(line: Line, samples: Traffic) -> _Lanes:
     headings = traced[bins] + turn_between(np.interp(along, line.along, line.headings), samples.headings)
     # A heading is known as well as a sideways speed of a tenth of a metre a second allows.
     tolerance = 0.004 + 0.1 / samples.speeds
+
+    def agrees(road: np.ndarray) -> np.ndarray:
+        return np.asarray(1 / (1 + ((headings - road[bins]) / tolerance) ** 2))
+
     weights = certainty = (0.01 / tolerance).clip(max=1) ** 2
     for stiffness in _STIFFNESSES:
         means = summed(weights * headings) / summed(weights).clip(1e-12)
-        fitted = smoothed(knots, np.where(company > 0, means, traced), summed(certainty) + 1e-3, stiffness)
-        keeps_lane = 1 / (1 + ((headings - fitted[bins]) / tolerance) ** 2)
+        # A bend turns every vehicle. Where they disagree, some are changing lane, and the road runs on.
+        agreement = summed(certainty * agrees(means)) / summed(certainty).clip(1e-12)
+        say = summed(certainty) * agreement**3 + 1e-3
+        keeps_lane = agrees(fitted := smoothed(knots, np.where(company > 0, means, traced), say, stiffness))
         weights = certainty * keeps_lane**2
     slope = np.tan(fitted - traced)
     centre = (np.cumsum(slope) - slope / 2) * _BIN

@@ -13,8 +13,9 @@ REACH = 16.0
 _STEP = 4.0
 _MOST_EMPTY_STEPS = 10
 _SAME_FLOW = np.radians(20)
-# A slow vehicle that changes lane points this far off its road.
-_ON_ROAD = np.radians(35)
+# A vehicle that changes lane points up to this far off its road.
+_ON_ROAD, _ON_ROAD_AT_A_CRAWL = np.radians(35), np.radians(65)
+_CRAWL = 2.5
 # The map drifts as the drone flies, so what it saw this many views earlier or later counts as another place.
 _METRES_PER_VIEW = REACH / 3
 _LEAST_SAMPLES = 8
@@ -58,7 +59,9 @@ class Line:
         near = np.flatnonzero(np.isfinite(distances))
         nodes = nodes[near]
         offsets = (traffic.places[near] - self.nodes[nodes]) * np.exp(-1j * self.headings[nodes])
-        is_across = np.abs(turn_between(self.headings[nodes], traffic.headings[near])) > _ON_ROAD
+        is_across = np.abs(turn_between(self.headings[nodes], traffic.headings[near])) > np.where(
+            traffic.speeds[near] < _CRAWL, _ON_ROAD_AT_A_CRAWL, _ON_ROAD
+        )
         fits = ~is_across & (np.abs(offsets.imag) <= REACH) & (np.abs(offsets.real) <= 2 * _STEP)
         return near[fits], (self.along[nodes] + offsets.real)[fits], offsets.imag[fits]
 

@@ -9,7 +9,7 @@ import polars as pl
 from carview.drone import LANE_CHANGE, SAFE, STATES, STOP
 from carview.drone.camera.geometry import as_complex
 from carview.drone.smoothing import near, runs, smoothed, true_runs
-from carview.drone.states.lane_changes import LEAST_COMPANY, SIDEWAYS_SPEED, find_moves
+from carview.drone.states.lane_changes import LEAST_COMPANY, SIDEWAYS_SPEED, Drive
 from carview.drone.states.lanes import Placed, place_on_lanes
 from carview.drone.states.roads import Traffic
 
@@ -65,7 +65,7 @@ def _states(times: np.ndarray, traffic: Traffic, placed: Placed, stretches: list
             if placed.road[own.start] < 0:
                 continue
             on, leaves_road = Placed(*(values[own] for values in placed)), (run.start > 0, own.stop < rows.stop)
-            for move in find_moves(times[own], traffic.headings[own], on, leaves_road):
+            for move in Drive(times[own], traffic.headings[own], on, leaves_road).moves():
                 codes[_within(own, move.rows)] = _DOUBT
                 if move.crossing is not None:
                     changes.append(_Change(_within(own, move.rows), own.start + move.crossing))

@@ -10,10 +10,12 @@ from carview.drone.camera.geometry import pixel_sizes
 from carview.drone.camera.ground import Shot, place_shots
 from carview.drone.camera.motion import Motion
 from carview.drone.tracks.paths import TRACKS, follow_vehicle
+from carview.drone.tracks.returns import join_returns
 from carview.drone.tracks.sightings import associate, sight
-from carview.drone.tracks.stitching import find_jumps, stitch
+from carview.drone.tracks.stitching import close_gaps, find_jumps
 from carview.progress import track
 
+_LOOKALIKES = pl.Schema({"track": pl.Int32, "earlier": pl.Int32})
 _MOST_LISTED = 5
 # Further apart than this, a fast car is nearer to where its follower was than to its own last place.
 _LONGEST_STEP = 0.26
@@ -25,12 +27,15 @@ class Tracked:
     """`TRACKS`, by track and then frame."""
     camera: pl.DataFrame
     """`frame`, `time`, `timestamp`, `shot`, `travel` in views, and the homography `to_ground`."""
+    lookalikes: pl.DataFrame
+    """Each `track`, and an `earlier` one that may be the same vehicle."""
     summary: dict[str, Any]
 
 
 def track_vehicles(motion: Motion, detections: pl.DataFrame, metres_per_pixel: float, car_length: float) -> Tracked:
     shots = place_shots(motion, detections, metres_per_pixel, car_length)
     parts, numbers, count = [pl.DataFrame(schema=TRACKS)], motion.shots.copy(), 0
+    lookalikes: list[tuple[int, int]] = []
     for shot in track(shots, "Tracking", len(shots)):
         sightings = associate(sight(detections, shot, motion))
         jumps = find_jumps(sightings) if motion.is_stable[shot.frames.start] else []
@@ -38,7 +43,8 @@ def track_vehicles(motion: Motion, detections: pl.DataFrame, metres_per_pixel: f
             numbers[jump:] += 1
         edges = sightings.frames.searchsorted([shot.frames.start, *jumps, shot.frames.stop])
         for part in map(slice, edges, edges[1:]):
-            stitched = stitch(sightings[part])
+            stitched, pairs = join_returns(close_gaps(sightings[part]), shot)
+            lookalikes += [(count + later, count + earlier) for later, earlier in sorted(pairs)]
             for rows in stitched.rows_by_track():
                 parts.append(follow_vehicle(stitched[rows], count := count + 1, shot, motion))
     tracks, motion = pl.concat(parts), replace(motion, shots=numbers)
@@ -63,7 +69,7 @@ def track_vehicles(motion: Motion, detections: pl.DataFrame, metres_per_pixel: f
         "tilt": round(float(np.degrees(first.tilt.angle)), 1),
         "notices": notices,
     }
-    return Tracked(tracks, pl.DataFrame(camera), summary)
+    return Tracked(tracks, pl.DataFrame(camera), pl.DataFrame(lookalikes, _LOOKALIKES, orient="row"), summary)
 
 
 def _notices(motion: Motion, shots: list[Shot], tracks: pl.DataFrame) -> list[str]:

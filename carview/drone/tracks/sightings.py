@@ -27,6 +27,7 @@ class Sightings:
     scores: np.ndarray
     classes: np.ndarray
     """Positions in `CLASSES`, or -1."""
+    colours: np.ndarray
     places: np.ndarray
     sizes: np.ndarray
     """The side in metres of a square as large as the box."""
@@ -41,8 +42,10 @@ class Sightings:
         return len(self.frames)
 
     def rows_by_track(self) -> list[np.ndarray]:
+        """In order of their first box."""
         order = np.argsort(self.tracks, kind="stable")
-        return [order[run] for run in runs(self.tracks[order]) if self.tracks[order[run.start]]]
+        pieces = (order[run] for run in runs(self.tracks[order]) if self.tracks[order[run.start]])
+        return sorted(pieces, key=lambda rows: rows[0])
 
 
 def sight(detections: pl.DataFrame, shot: Shot, motion: Motion) -> Sightings:
@@ -57,8 +60,8 @@ def sight(detections: pl.DataFrame, shot: Shot, motion: Motion) -> Sightings:
         sizes[run] = np.sqrt(areas).clip(_LEAST_SIZE)
     classes = own["class"].replace_strict(CLASSES, range(len(CLASSES)), default=-1, return_dtype=pl.Int8).to_numpy()
     is_exact = are_whole(boxes, motion.size) & motion.is_measured[frames]
-    scores, untracked = own["score"].to_numpy(), np.zeros(len(own), np.int32)
-    return Sightings(frames, motion.times[frames], boxes, scores, classes, places, sizes, is_exact, untracked)
+    scores, colours, untracked = own["score"].to_numpy(), own["colour"].to_numpy(), np.zeros(len(own), np.int32)
+    return Sightings(frames, motion.times[frames], boxes, scores, classes, colours, places, sizes, is_exact, untracked)
 
 
 def associate(sightings: Sightings) -> Sightings:

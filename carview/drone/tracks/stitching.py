@@ -9,12 +9,16 @@ from carview.drone.camera.geometry import as_complex
 from carview.drone.tracks.sightings import Sightings
 
 LONGEST_GAP = 3.0
-# A vehicle that stands is known by its place, when a tree has hidden it or the camera turns back to it.
-_LONGEST_STANDING_GAP = 60.0
 _STANDING = 0.7
 _END_SECONDS = 0.7
 _LEAST_BOXES, _LEAST_SECONDS = 4, 0.25
 _LEAST_BROKEN, _LEAST_BROKEN_SHARE = 3, 0.4
+
+
+class Link(NamedTuple):
+    cost: float
+    earlier: int
+    later: int
 
 
 class _Ends(NamedTuple):
@@ -27,15 +31,19 @@ class _Ends(NamedTuple):
     is_exact: np.ndarray
 
 
-def stitch(sightings: Sightings) -> Sightings:
-    """Tracks are then numbered from 1 by their first box, and those too short to be a vehicle are 0."""
+def close_gaps(sightings: Sightings) -> Sightings:
+    """Joins each piece that begins at the place that an earlier one was heading for."""
     if not (pieces := sightings.rows_by_track()):
         return sightings
-    pieces.sort(key=lambda rows: rows[0])
     starts, ends = _ends(sightings, pieces), _ends(sightings, [rows[::-1] for rows in pieces])
+    return stitch(sightings, pieces, [link for piece in range(len(pieces)) for link in _links(piece, ends, starts)])
+
+
+def stitch(sightings: Sightings, pieces: list[np.ndarray], links: list[Link]) -> Sightings:
+    """Joins the cheapest links. Tracks are numbered anew from 1, and those too short to be a vehicle are 0."""
     following: dict[int, int] = {}
     followers: set[int] = set()
-    for _, earlier, later in sorted(link for piece in range(len(pieces)) for link in _links(piece, ends, starts)):
+    for _, earlier, later in sorted(links):
         if earlier not in following and later not in followers:
             following[earlier] = later
             followers.add(later)
@@ -65,11 +73,9 @@ def _ends(sightings: Sightings, pieces: list[np.ndarray]) -> _Ends:
     return _Ends(end.times, as_complex(end.places), velocities, end.sizes, end.is_exact)
 
 
-def _links(piece: int, ends: _Ends, starts: _Ends) -> list[tuple[float, int, int]]:
-    """The cost of each piece that may follow this one."""
+def _links(piece: int, ends: _Ends, starts: _Ends) -> list[Link]:
     time, place, velocity, size, is_exact = (values[piece] for values in ends)
-    longest = _LONGEST_STANDING_GAP if abs(velocity) < _STANDING else LONGEST_GAP
-    later = np.arange(*starts.times.searchsorted([time, time + longest], "right"))
+    later = np.arange(*starts.times.searchsorted([time, time + LONGEST_GAP], "right"))
     gaps, own = starts.times[later] - time, starts.velocities[later]
     before, after = np.where(np.isnan(velocity), own, velocity), np.where(np.isnan(own), velocity, own)
     stands = np.maximum(np.abs(before), np.abs(after)) < _STANDING
@@ -79,10 +85,10 @@ def _links(piece: int, ends: _Ends, starts: _Ends) -> list[tuple[float, int, int
     are_exact = is_exact & starts.is_exact[later]
     slack, drift = np.maximum(size, starts.sizes[later]) * np.where(are_exact, 0.45, 0.7), np.where(stands, 0, gaps)
     cost = np.hypot(miss.real / (slack + 1.5 * drift), miss.imag / (slack + 0.3 * drift))
-    fits = (cost < 1) & (np.abs(before - after) < 4 + 3 * gaps) & (stands | (gaps <= LONGEST_GAP))
+    fits = (cost < 1) & (np.abs(before - after) < 4 + 3 * gaps)
     fits &= ~are_exact | (np.abs(np.log(starts.sizes[later] / size)) < 0.5)
     # Nearer in time comes first, so that no piece between two others is skipped.
-    return [(each, piece, int(other)) for each, other in zip((cost / 4 + gaps)[fits], later[fits], strict=True)]
+    return [Link(each, piece, int(other)) for each, other in zip((cost / 4 + gaps)[fits], later[fits], strict=True)]
 
 
 def find_jumps(sightings: Sightings) -> list[int]:
