@@ -15,6 +15,8 @@ LEAST_COMPANY = 1.5
 # Sideways, in metres a second: plainly moving, and no more than a driver's drift.
 SIDEWAYS_SPEED, _DRIFT = 0.3, 0.12
 _STAY_SECONDS = 1.0
+# The lane lines are learned, so a crossing may have come this much earlier than it seems.
+_CROSSING_ERROR_SECONDS = 0.3
 _PAUSE_SECONDS = 0.5
 # A crossing by less, in metres, is a driver who rides the line: perhaps, and surely.
 _LEAST_MOVE, _SLIGHT_MOVE = 0.8, 0.5
@@ -40,12 +42,7 @@ class Drive:
     def moves(self) -> Iterator[Move]:
         if len(self.times) < 3:
             return
-        visits, last = list(runs(self._lanes)), len(self.times) - 1
-        stays = [
-            visit
-            for visit in visits
-            if self.times[min(visit.stop, last)] - self.times[visit.start] >= _STAY_SECONDS or visit is visits[0]
-        ]
+        stays = [visit for visit in runs(self._lanes) if not visit.start or self._is_stay(visit)]
         for before, after in pairwise(stays):
             if self._lanes[before.start] != self._lanes[after.start]:
                 rows = self._extent(before, after)
@@ -72,6 +69,11 @@ class Drive:
     def _depths(self) -> np.ndarray:
         """Metres from the nearest lane line."""
         return np.asarray((0.5 - np.abs(self.on.across - self._lanes)) * self.on.width)
+
+    def _is_stay(self, visit: slice) -> bool:
+        if visit.stop < len(self.times):
+            return bool(self.times[visit.stop] - self.times[visit.start] >= _STAY_SECONDS)
+        return bool(np.ptp(self.times[visit]) >= _STAY_SECONDS - _CROSSING_ERROR_SECONDS)
 
     def _may_be_cut_short(self, run: slice, direction: int) -> bool:
         """Whether it may be a lane change whose crossing, or whose second in the new lane, is out of view."""
@@ -106,8 +108,9 @@ class Drive:
 
     def _is_clear(self, rows: slice, before: slice, after: slice) -> bool:
         is_large = np.ptp(self._metres[rows]) >= _LEAST_MOVE and self._depths[after].max() >= _LEAST_DEPTH
-        # Still pointing across the road where it is lost to view, it may be turning.
-        is_along = all(self._is_along_road(side, _PARALLEL) for side in (slice(before.stop), slice(after.start, None)))
+        # One that is not straightening up where it is lost to view may be turning.
+        slant = max(_PARALLEL, 0.8 * abs(self.on.slant[after.start]))
+        is_along = all(self._is_along_road(side, slant) for side in (slice(before.stop), slice(after.start, None)))
         return bool(is_large and is_along and self.on.company[rows].max() >= LEAST_COMPANY)
 
     def _extent(self, before: slice, after: slice) -> slice:

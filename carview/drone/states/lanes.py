@@ -13,7 +13,7 @@ _SAMPLE_METRES = 2.0
 _BIN = 4.0
 # From stiff to supple, in metres, so that the road follows the vehicles that agree with a simple shape.
 _STIFFNESSES = 120, 120, 60, 30, 20, 20
-_WIDTHS = np.arange(2.7, 4.45, 0.05)
+_WIDTHS = np.arange(2.5, 4.45, 0.05)
 _USUAL_WIDTH = 3.5
 _PHASE_METRES = 30.0
 
