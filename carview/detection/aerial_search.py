@@ -15,7 +15,7 @@ from carview.detection.boxes import Box, Detection, Network
 from carview.detection.tiling import joined, tiles
 
 # Raise it whenever aerial detections would come out otherwise.
-REVISION = 1
+REVISION = 2
 # Weights that were trained elsewhere do not record how long their vehicles were. Public sets show cars at 20 to 70 px.
 _FOREIGN_LENGTH = 40
 # A first look that is smaller saves little, and seldom finds enough to judge the scale by.

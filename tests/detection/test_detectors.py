@@ -111,7 +111,8 @@ def test_a_yolo_run_directly_gives_the_boxes_that_ultralytics_decodes(architectu
     head = model.model[-1]
     head._end2end = False
     for branch in head.cv2:
-        torch.nn.init.uniform_(branch[-1].bias, 0.5, 3)
+        # Boxes about a cell wide, so that no two are averaged.
+        branch[-1].bias.data = (torch.rand(4, head.reg_max) / 2 + 0.25 - torch.arange(head.reg_max)).flatten()
     pixels = torch.randint(256, (64, 96, 3), dtype=torch.uint8)
     with torch.no_grad():
         decoded = model(pixels.permute(2, 0, 1)[None] / 255)[0][0, :4].T.tolist()

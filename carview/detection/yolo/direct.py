@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from torchvision.ops import nms
+from torchvision.ops import box_iou, nms
 from ultralytics.utils.tal import make_anchors
 
 from carview.detection.aerial_scale import padded
 from carview.detection.boxes import Box, Detection
 from carview.training.acceleration import low_precision
+
+# The overlap from which two cells mean the same box, as in ultralytics.
+_SAME = 0.7
 
 
 class DirectYolo:
@@ -37,8 +40,11 @@ class DirectYolo:
         scores, labels = raw["scores"][0].float().sigmoid().max(dim=0)
         (cells,) = torch.where(scores >= confidence)
         boxes, scores, labels = self._boxes(raw, cells), scores[cells], labels[cells]
-        kept = nms(boxes, scores, 0.7)
-        rows = zip(labels[kept].tolist(), scores[kept].tolist(), boxes[kept].tolist(), strict=True)
+        kept = nms(boxes, scores, _SAME)
+        # Several cells see each vehicle, and which of them wins changes from frame to frame. Their mean is steadier.
+        votes = (box_iou(boxes[kept], boxes) > _SAME) * scores
+        means = votes @ boxes / votes.sum(dim=1, keepdim=True).clamp(min=1e-9)
+        rows = zip(labels[kept].tolist(), scores[kept].tolist(), means.tolist(), strict=True)
         return [Detection(self._classes[label], score, Box(*corners)) for label, score, corners in rows]
 
     def _boxes(self, raw: dict[str, Any], cells: torch.Tensor) -> torch.Tensor:
