@@ -11,17 +11,21 @@ from carview.detection.detectors import Detectors
 from carview.orientation.steps import Orientation
 from carview.progress import console, showing_progress
 from carview.status import champion_status
-from carview.synthetic.demo import SEEDS, foreign_variables, open_demo, render_inputs
+from carview.synthetic.demo import SEEDS, foreign_variables, open_demo, render_flight, render_inputs
 from carview.training.device import Compute
 from carview.training.registry import Registry
 from pipelines.printing import print_report
 from pipelines.run import Runner
 
 _CLOSING = """
-The model is {error:.1f}° off on average on {cars} rendered cars that it has never seen. That took {seconds:.0f} s.
+The orientation model is {error:.1f}° off on average on {cars} rendered cars that it has never seen.
+That took {seconds:.0f} s.
 
-Look at the graph, the masked frames and the model:
+Look at the graph, the masked frames and the models:
   {cleared}CARVIEW_HOME={home} {carview} ui
+
+Draw the flight's tracks and states on a masked copy of it:
+  {cleared}CARVIEW_HOME={home} {carview} states {flight}.mp4 --video --out flight-01
 
 Start on your own videos, in a workspace of their own:
   {own}{carview} init
@@ -39,8 +43,9 @@ def run_demo() -> bool:
     if weights := Orientation(workspace, compute).backbone.weights:
         weights.fetch()
     with showing_progress():
-        console.print(f"Rendering {len(SEEDS)} walk-around videos, then running the whole graph on them.")
+        console.print(f"Rendering {len(SEEDS)} walk-around videos and a flight, then running the whole graph on them.")
         render_inputs(workspace)
+        render_flight(workspace)
         report = Runner(Detectors(workspace, compute)).run()
     print_report(workspace, report)
     if report.errors or not (champion := champion_status(Registry(workspace))):
@@ -55,6 +60,7 @@ def run_demo() -> bool:
         seconds=time.monotonic() - start,
         cleared=cleared,
         home=_typed(workspace.home),
+        flight=_typed(workspace.home / "inputs" / "flights" / "flight-01"),
         # `make demo` leaves the environment off the PATH.
         carview="carview" if shutil.which("carview") == sys.argv[0] else _typed(Path(sys.argv[0]).absolute()),
         own=f"CARVIEW_HOME={own_home} " if is_taken else "",

@@ -20,9 +20,10 @@ def compared(truth: pl.DataFrame, states: pl.DataFrame) -> pl.DataFrame:
         event=pl.struct("vehicle", "state", "change", step=step).rle_id(),
         found_event=pl.struct("vehicle", "found", step=step).rle_id(),
     )
-    time, crossing = pl.col("time"), pl.col("crossed_at")
-    shows_change = (time.min().over("visit") <= crossing - 1) & (time.max().over("visit") >= crossing + 1)
-    shows_stop = (time.max() - time.min()).over("event") >= 1 - time.unique().sort().diff().min() - 1e-6
+    # The truth is sampled ten times a second, so its second may be a tenth short.
+    time, crossing, second = pl.col("time"), pl.col("crossed_at"), 0.9
+    shows_change = (time.min().over("visit") <= crossing - second) & (time.max().over("visit") >= crossing + second)
+    shows_stop = (time.max() - time.min()).over("event") >= second
     return rows.with_columns(
         is_completed=pl.when(state=LANE_CHANGE).then(shows_change).when(state=STOP).then(shows_stop).otherwise(True)
     )

@@ -9,13 +9,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.drone.scoring import idf1, overlaps
+from benchmarks.drone.scoring import idf1
 from benchmarks.running import carview
-from carview.drone.detections import corners_of
 from carview.synthetic.flight.film import mot_detections
 
 DROPPED, JITTER = 0.1, 0.05
-SEEDS = range(3)
+SEEDS = range(10, 15)
 
 
 def read_truth(path: Path) -> pl.DataFrame:
@@ -24,30 +23,17 @@ def read_truth(path: Path) -> pl.DataFrame:
     return pl.DataFrame({"frame": frame.astype(int) - 1, "vehicle": vehicle.astype(int), **boxes})
 
 
-def outside(rows: pl.DataFrame, regions: pl.DataFrame) -> pl.DataFrame:
-    """Without the boxes that lie mostly in a region which the truth leaves unlabelled."""
-    parts = []
-    for (frame,), own in rows.partition_by("frame", as_dict=True).items():
-        shares = overlaps(corners_of(own), corners_of(regions.filter(frame=frame)), of_first=True)
-        parts.append(own.filter(shares.max(axis=1, initial=0) < 0.5))
-    return pl.concat(parts)
-
-
 def main(flights: Path, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     for video in sorted(flights.glob("*.mp4")):
-        truth, ignored = (read_truth(video.with_suffix(suffix)) for suffix in (".gt.txt", ".ignore.txt"))
+        truth = read_truth(video.with_suffix(".gt.txt"))
         for seed in SEEDS:
             (boxes := out / f"{video.stem}.txt").write_text(
                 mot_detections(truth, seed=seed, dropped=DROPPED, jitter=JITTER)
             )
             carview(out / "home", "states", video, "--detections", boxes, "--out", out / video.stem)
             tracks = pl.read_csv(out / video.stem / "tracks.csv", infer_schema_length=None)
-            print(
-                f"{video.stem}, seed {seed}: IDF1 {idf1(truth, tracks):.4f}; outside the ignored regions "
-                f"{idf1(outside(truth, ignored), outside(tracks, ignored)):.4f}",
-                flush=True,
-            )
+            print(f"{video.stem}, seed {seed}: IDF1 {idf1(truth, tracks):.4f}", flush=True)
 
 
 if __name__ == "__main__":

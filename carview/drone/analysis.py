@@ -1,6 +1,8 @@
 """From a flight's file to its states, for `carview run` and `carview states` alike."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -37,12 +39,21 @@ def analyse_flight(
     corrections: Path | None = None,
     metres_per_pixel: float | None = None,
 ) -> FlightStates:
-    """For one video, outside any run. Nothing is stored. `detections` is a MOT file in place of the detector."""
+    """For one video, outside any run. Nothing is stored.
+
+    `detections` is a MOT file in place of the detector: by default `<name>.detections.txt` beside the video, if any.
+    """
     file, settings = local_file(video), detectors.workspace.settings.flights
     given = corrections_in_file(corrections, video) if corrections else []
-    scale = metres_per_pixel or FlightFiles({file.name: file}, settings).metres_per_pixel(file.name)
-    boxes = find_boxes(detectors, file, local_file(detections) if detections else None)
-    tracked = track_flight(file, boxes, detections.name if detections else file.name, scale, settings.car_length)
+    beside = {
+        path.name: local_file(path)
+        for path in video.parent.iterdir()
+        if path.suffix.lower() == ".txt" and path.is_file()
+    }
+    files = FlightFiles({**beside, file.name: file}, settings)
+    mot = local_file(detections) if detections else files.detections(file.name)
+    scale, boxes = metres_per_pixel or files.metres_per_pixel(file.name), find_boxes(detectors, file, mot)
+    tracked = track_flight(file, boxes, (mot or file).name, scale, settings.car_length)
     del boxes
     return label_flight(tracked, given)
 
@@ -64,7 +75,9 @@ def track_flight(
     video: InputFile, boxes: pl.DataFrame, boxes_name: str, metres_per_pixel: float, car_length: float
 ) -> Tracked:
     paint = Paint(boxes)
-    with video.open() as stream:
+    with ThreadPoolExecutor(1) as background, video.open() as stream:
+        # The tracker needs it, and it takes as long to load as a short flight to decode.
+        background.submit(import_module, "torch")
         motion = follow_ground(paint.noting(every_frame(stream, video.name, "Following the ground")), video.name, boxes)
     boxes = fitted_to_video(
         boxes.with_columns(colour=pl.Series(paint.colours)), boxes_name, len(motion.times), motion.size

@@ -1,6 +1,7 @@
 """The one video decoder. Frames count from 0 in presentation order, and are found again by timestamp."""
 
 import errno
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -68,8 +69,8 @@ class Frame:
     timestamp: int
     width: int
     """As stored, once its pixels are square."""
-    scaler: VideoReformatter
-    """One for all of a video's frames, since setting it up costs more than using it."""
+    scalers: dict[str, VideoReformatter]
+    """By pixel format, for all of a video's frames, since setting one up costs more than using it."""
 
     @cached_property
     def picture(self) -> Image.Image:
@@ -79,7 +80,9 @@ class Frame:
     def planes(self) -> list[Image.Image]:
         """Upright Y, U and V, which spares a copy of a video two conversions. An odd side gains a pixel."""
         width, height = (side + side % 2 for side in (self.width, self.decoded.height))
-        frame = self.scaler.reformat(self.decoded, width, height, "yuv420p", dst_color_range=ColorRange.MPEG)
+        frame = self.scalers["yuv420p"].reformat(
+            self.decoded, width, height, "yuv420p", dst_color_range=ColorRange.MPEG
+        )
         return [
             _upright(self.decoded, np.asarray(plane).reshape(plane.height, -1)[:, : plane.width])
             for plane in frame.planes
@@ -107,7 +110,7 @@ class Frame:
         """Upright, and scaled to this longer side."""
         scale = side / self.longer_side
         size = max(1, round(self.width * scale)), max(1, round(self.decoded.height * scale))
-        small = self.scaler.reformat(
+        small = self.scalers[pixel_format].reformat(
             self.decoded, *size, pixel_format, interpolation="AREA" if scale < 1 else "BICUBIC"
         )
         return np.asarray(_upright(self.decoded, small.to_ndarray()))
@@ -115,7 +118,7 @@ class Frame:
 
 def every_frame(file: IO[bytes], name: str, description: str) -> Iterator[Frame]:
     """In presentation order. A damaged video raises, at the latest after its last frame."""
-    timestamps, scaler = set(), VideoReformatter()
+    timestamps, scalers = set(), _scalers()
     with _opened(file, name) as (container, stream):
         for frame in track(_decode_whole(container, stream, name), description, stream.frames or None):
             if frame.pts is None or frame.pts in timestamps:
@@ -123,7 +126,7 @@ def every_frame(file: IO[bytes], name: str, description: str) -> Iterator[Frame]
                     f"{name}: its frames have missing or repeated timestamps. Convert it to MP4 with ffmpeg."
                 )
             timestamps.add(frame.pts)
-            yield Frame(frame, frame.pts, _square_width(frame, stream), scaler)
+            yield Frame(frame, frame.pts, _square_width(frame, stream), scalers)
     if not timestamps:
         raise _damaged(name, "no frame decodes")
 
@@ -160,7 +163,7 @@ def read_greys(file: IO[bytes], name: str, timestamps: Iterable[int], side: int)
 
 
 def _decode_some(file: IO[bytes], name: str, timestamps: Iterable[int]) -> Iterator[Frame]:
-    wanted, scaler = set(timestamps), VideoReformatter()
+    wanted, scalers = set(timestamps), _scalers()
     with _opened(file, name) as (container, stream):
         for packet in container.demux(stream):
             if not wanted:
@@ -170,9 +173,13 @@ def _decode_some(file: IO[bytes], name: str, timestamps: Iterable[int]) -> Itera
             for frame in packet.decode():
                 if frame.pts in wanted:
                     wanted.remove(frame.pts)
-                    yield Frame(frame, frame.pts, _square_width(frame, stream), scaler)
+                    yield Frame(frame, frame.pts, _square_width(frame, stream), scalers)
     if wanted:
         raise _damaged(name, f"{len(wanted)} frames no longer decode")
+
+
+def _scalers() -> dict[str, VideoReformatter]:
+    return defaultdict(VideoReformatter)
 
 
 def _square_width(frame: av.VideoFrame, stream: VideoStream) -> int:

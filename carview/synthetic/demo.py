@@ -1,4 +1,4 @@
-"""The demo's workspace: rendered videos, their key angles, and settings that name the detector made for them."""
+"""The demo's workspace: rendered videos, their key angles and boxes, and settings that name their detector."""
 
 import os
 from pathlib import Path
@@ -9,8 +9,11 @@ from carview.errors import CarviewError
 from carview.media.photo import encode_jpeg
 from carview.progress import track
 from carview.settings import FILE_NAME, commented_defaults
-from carview.storage.places import write_whole
+from carview.storage.places import appearing_whole, write_whole
 from carview.synthetic.film import film_walkaround, key_angles
+from carview.synthetic.flight.drone import Drone
+from carview.synthetic.flight.film import film_flight, mot_detections
+from carview.synthetic.flight.simulation import simulate
 from carview.synthetic.truth_sheet import truth_sheet
 from carview.workspace import Workspace
 
@@ -18,6 +21,7 @@ DETECTOR = Path(__file__).with_name("demo-detector.pt")
 SEEDS = range(1, 11)
 SIZE = 640, 360
 SECONDS, RATE = 18, 4
+FLIGHT_SEED, FLIGHT_SECONDS, FLIGHT_RATE = 1, 90, 6
 
 _DETECTORS = f'[detectors]\nplate = "{DETECTOR.name}"\nvehicle = "{DETECTOR.name}"\n'
 _HOME = "carview-demo"
@@ -37,7 +41,9 @@ def open_demo() -> Workspace:
     if not (home / FILE_NAME).exists():
         settings = commented_defaults().replace("[detectors]\n", f"{_DETECTORS}\n")
         # Its videos are renders already.
-        write_whole(home / FILE_NAME, settings.replace("[orientation]\n", "[orientation]\nrenders = 0\n\n").encode())
+        settings = settings.replace("[orientation]\n", "[orientation]\nrenders = 0\n\n")
+        # The model for single pictures would take minutes, and a second download.
+        write_whole(home / FILE_NAME, settings.replace("[state_model]\n", '[state_model]\nstill = "none"\n\n').encode())
     if not (home / DETECTOR.name).exists():
         write_whole(home / DETECTOR.name, DETECTOR.read_bytes())
     workspace = Workspace.open(home, str(home / "inputs"))
@@ -76,3 +82,16 @@ def render_inputs(workspace: Workspace) -> None:
         keys.append(key_angles(pl.read_csv(frames.read_bytes())).select(pl.lit(video.name).alias("video"), pl.all()))
     if not (table := videos / "key_angles.csv").exists():
         write_whole(table, pl.concat(keys).write_csv(float_precision=1).encode())
+
+
+def render_flight(workspace: Workspace) -> None:
+    """Add the flight if it is missing. Its true boxes, some dropped and all jittered, stand in for a detector."""
+    video = workspace.home / "inputs" / "flights" / "flight-01.mp4"
+    if video.exists() and video.with_suffix(".detections.txt").exists():
+        return
+    traffic, drone = simulate(FLIGHT_SEED, FLIGHT_SECONDS), Drone(across=100, speed=10, turn=30)
+    with appearing_whole(video) as partial:
+        truth = film_flight(traffic, partial, seed=FLIGHT_SEED, size=SIZE, rate=FLIGHT_RATE, camera=drone)
+    write_whole(workspace.home / "truth" / f"{video.stem}.csv", truth.write_csv(float_precision=2).encode())
+    boxes = mot_detections(truth, seed=FLIGHT_SEED, dropped=0.05, jitter=0.02)
+    write_whole(video.with_suffix(".detections.txt"), boxes.encode())

@@ -21,7 +21,7 @@ from pipelines.run import Runner
 from tests.pipelines.commands import carview, refusing_hub
 from tests.scenes import add_photos, add_walkaround
 
-SHORTER = "import carview.synthetic.demo as demo; demo.SEEDS, demo.SECONDS = range(1, 4), 5"
+SHORTER = "import carview.synthetic.demo as demo; demo.SEEDS, demo.SECONDS, demo.FLIGHT_SECONDS = range(1, 4), 5, 8"
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +62,8 @@ def test_the_demo_ends_with_its_figures_and_the_next_commands(demo):
     assert result.returncode == 0, result.stderr
     status = json.loads(carview(home, "status", "--json").stdout)
     assert [video["state"] for video in status["videos"]] == ["ready"] * 3
+    assert [flight["state"] for flight in status["flights"]] == ["ready"]
+    assert f"{status['state_dataset']['images']} crops" in result.stdout
     assert f"{status['dataset']['images']} images" in result.stdout
     assert f"is {status['models']['orientation']['scores']['test']['cmae']:.1f}° off" in result.stdout
     assert re.search(rf"CARVIEW_HOME={re.escape(str(home))} \S+ ui\n", result.stdout)

@@ -116,13 +116,25 @@ def _placed(crops: pl.DataFrame, blocks: dict[str, Blocks]) -> pl.DataFrame:
         starts, names = zip(*blocks[content], strict=True)
         before, after = np.searchsorted(starts, [max(0, time - _GAP_SECONDS), time + _GAP_SECONDS], "right") - 1
         splits.append(names[before] if names[before] == names[after] else None)
-    table = crops.with_columns(split=pl.Series(splits, dtype=pl.String)).drop_nulls("split").with_row_index("row")
-    sightings = table.select("row", "split", "shown").explode("shown")
-    # A vehicle belongs where most crops show it, and to train if that is a tie.
-    votes = sightings.group_by("shown", "split").len().sort("len", pl.col("split") == "train", "split")
-    owners = votes.unique("shown", keep="last").select("shown", owner="split")
-    trespassing = sightings.join(owners, on="shown").filter(pl.col("split") != pl.col("owner"))
-    return table.join(trespassing, on="row", how="anti", maintain_order="left").drop("row")
+    table = crops.with_columns(split=pl.Series(splits, dtype=pl.String)).drop_nulls("split")
+    return table.filter(_unshared(table))
+
+
+def _unshared(crops: pl.DataFrame) -> np.ndarray:
+    """Whether each crop is kept. It claims its vehicles for its split, unless another split has one of them."""
+    sightings = crops.select("split", "shown").with_row_index("row").explode("shown")
+    elsewhere = pl.len().over("shown") - pl.len().over("shown", "split")
+    rivals = sightings.with_columns(rivals=elsewhere).group_by("row").agg(pl.col("rivals").sum()).sort("row")["rivals"]
+    # The splits and states take turns, each with its least contested crop, so that a small one is not wiped out.
+    turn = pl.col("rivals").rank("ordinal").over("content", "split", "state")
+    order = crops.with_columns(rivals).with_row_index("row").sort(turn, pl.col("split") != "train", maintain_order=True)
+    owners: dict[str, str] = {}
+    is_kept = np.zeros(crops.height, bool)
+    for row, split, shown in order.select("row", "split", "shown").iter_rows():
+        if all(owners.get(vehicle, split) == split for vehicle in shown):
+            owners.update(dict.fromkeys(shown, split))
+            is_kept[row] = True
+    return is_kept
 
 
 def _balanced(crops: pl.DataFrame) -> pl.DataFrame:

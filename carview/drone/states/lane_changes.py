@@ -20,7 +20,7 @@ _CROSSING_ERROR_SECONDS = 0.3
 _PAUSE_SECONDS = 0.5
 # A crossing by less, in metres, is a driver who rides the line: perhaps, and surely.
 _LEAST_MOVE, _SLIGHT_MOVE = 0.8, 0.5
-_VISIBLE_MOVE, _LEAST_DEPTH = 0.25, 0.15
+_VISIBLE_MOVE, _LEAST_DEPTH, _ON_THE_LINE = 0.25, 0.15, 0.4
 _SHARP_TURN, _TURN_RADIUS = np.radians(35), 60.0
 _PARALLEL = np.radians(10)
 
@@ -50,7 +50,7 @@ class Drive:
                     yield Move(rows, after.start if self._is_clear(rows, before, after) else None)
         for direction in (-1, 1):
             for run in true_runs(direction * self._speeds > SIDEWAYS_SPEED):
-                if self._may_be_cut_short(run, direction) or self._ends_on_a_line(run):
+                if self._may_be_cut_short(run, direction) or self._touches_a_line(run):
                     yield Move(run)
 
     @cached_property
@@ -85,11 +85,10 @@ class Drive:
         at_end = run.stop == len(self.times) and not self.leaves_road[1] and (crosses or off_centre[-1] > 0)
         return bool(at_start or at_end)
 
-    def _ends_on_a_line(self, run: slice) -> bool:
-        """Which lane the vehicle is then in is not known."""
-        last = run.stop - 1
-        is_inside = run.start > 0 and run.stop < len(self.times)
-        return bool(is_inside and np.ptp(self._metres[run]) >= _LEAST_MOVE and self._depths[last] < 2 * _LEAST_DEPTH)
+    def _touches_a_line(self, run: slice) -> bool:
+        """Whether it starts or ends so near one that the vehicle's lane there is not known."""
+        ends = [row for row in (run.start, run.stop - 1) if 0 < row < len(self.times) - 1]
+        return bool(np.ptp(self._metres[run]) >= _LEAST_MOVE and (self._depths[ends] < _ON_THE_LINE).any())
 
     def _is_along_road(self, stay: slice, slant: float) -> bool:
         """At some moment. A vehicle that crawls can point anywhere, so it is enough that it has stopped going across."""

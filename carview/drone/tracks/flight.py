@@ -9,9 +9,10 @@ import polars as pl
 from carview.drone.camera.geometry import pixel_sizes
 from carview.drone.camera.ground import Shot, place_shots
 from carview.drone.camera.motion import Motion
+from carview.drone.tracks.association import associate
 from carview.drone.tracks.paths import TRACKS, follow_vehicle
 from carview.drone.tracks.returns import join_returns
-from carview.drone.tracks.sightings import associate, sight
+from carview.drone.tracks.sightings import sight
 from carview.drone.tracks.stitching import close_gaps, find_jumps
 from carview.progress import track
 

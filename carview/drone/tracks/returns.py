@@ -3,6 +3,7 @@
 Without this, one vehicle would be counted twice and could be in two splits.
 """
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from carview.drone.tracks.stitching import Link, stitch
 _LONGEST_AWAY = 60.0
 # Between two looks at one vehicle: levels of 255, and the logarithm of its length.
 _COLOUR_SPREAD, _LENGTH_SPREAD = 16.0, 0.15
-_LIKELY, _POSSIBLE = 0.9, 1.5
+_LIKELY, _POSSIBLE, _CLEAR_LEAD = 1.1, 1.5, 0.05
 _SAME_SPOT = 2.5
 _DIRECTION_METRES = 8.0
 _USUAL_SPEED = 15.0
@@ -37,9 +38,24 @@ def join_returns(sightings: Sightings, shot: Shot) -> tuple[Sightings, set[tuple
     if not (pieces := sightings.rows_by_track()):
         return sightings, set()
     links = _possible_returns(sightings, pieces, shot)
-    joined = stitch(sightings, pieces, [link for link in links if link.cost < _LIKELY])
+    joined = stitch(sightings, pieces, _unrivalled(links))
     tracks = joined.tracks[[rows[0] for rows in pieces]].tolist()
     return joined, {(tracks[later], tracks[earlier]) for _, earlier, later in links if tracks[later] != tracks[earlier]}
+
+
+def _unrivalled(links: list[Link]) -> list[Link]:
+    """The likely ones. Where two white cars would do, neither is taken."""
+    costs: dict[tuple[str, int], list[float]] = defaultdict(list)
+    for cost, earlier, later in links:
+        costs["ends", earlier].append(cost)
+        costs["starts", later].append(cost)
+    return [
+        link
+        for link in links
+        if link.cost < _LIKELY
+        and sum(cost < link.cost + _CLEAR_LEAD for cost in costs["ends", link.earlier] + costs["starts", link.later])
+        == 2
+    ]
 
 
 def _possible_returns(sightings: Sightings, pieces: list[np.ndarray], shot: Shot) -> list[Link]:
@@ -53,7 +69,8 @@ def _possible_returns(sightings: Sightings, pieces: list[np.ndarray], shot: Shot
         way_on = way * np.exp(-1j * np.angle(mean))
         reach = 1.3 * np.maximum(speeds[later], max(speeds[piece], _USUAL_SPEED)) * gaps
         drives_on = (np.abs(mean) > np.where(direction * onwards == 0, 0.5, 1.8)) & (way_on.real > -_SAME_SPOT)
-        drives_on &= (way_on.real < reach) & (np.abs(way_on.imag) < 2.5 + 0.15 * way_on.real)
+        aside = np.abs(way_on.imag) / (_SAME_SPOT + 0.15 * np.abs(way_on.real))
+        drives_on &= (way_on.real < reach) & (aside < 1.5)
         # It comes back on the side where it left. Passing traffic enters on one side, and leaves on the other.
         drives_on &= (starts.outwards[later] * np.conj(outwards)).real > 0
         still_stands = (np.abs(way) < _SAME_SPOT) & (direction * onwards == 0)
@@ -61,8 +78,10 @@ def _possible_returns(sightings: Sightings, pieces: list[np.ndarray], shot: Shot
             np.sqrt(((colours[later] - colours[piece]) ** 2).mean(axis=1)) / _COLOUR_SPREAD,
             np.log(lengths[later] / lengths[piece]) / _LENGTH_SPREAD,
         )
+        # One that was never seen whole may be any vehicle.
+        unlike = np.nan_to_num(unlike, nan=_LIKELY)
         fits = (drives_on | still_stands) & (unlike < _POSSIBLE)
-        costs = unlike + gaps / _LONGEST_AWAY
+        costs = np.hypot(unlike, 0.6 * aside) + gaps / _LONGEST_AWAY
         links += [Link(cost, piece, int(other)) for cost, other in zip(costs[fits], later[fits], strict=True)]
     return links
 

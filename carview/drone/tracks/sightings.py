@@ -1,6 +1,6 @@
-"""One shot's boxes on the ground, and the tracks that ByteTrack makes of them."""
+"""One shot's boxes on the ground."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -13,7 +13,6 @@ from carview.drone.camera.motion import Motion
 from carview.drone.detections import are_whole, centres, corners_of, within
 from carview.drone.smoothing import runs
 
-_SURE_SCORE = 0.35
 _LEAST_SIZE = 2.0
 
 
@@ -62,26 +61,6 @@ def sight(detections: pl.DataFrame, shot: Shot, motion: Motion) -> Sightings:
     is_exact = are_whole(boxes, motion.size) & motion.is_measured[frames]
     scores, colours, untracked = own["score"].to_numpy(), own["colour"].to_numpy(), np.zeros(len(own), np.int32)
     return Sightings(frames, motion.times[frames], boxes, scores, classes, colours, places, sizes, is_exact, untracked)
-
-
-def associate(sightings: Sightings) -> Sightings:
-    """With `tracks` filled in. A box that joins no track has 0."""
-    looks = list(runs(sightings.frames))
-    if len(looks) < 2:
-        return sightings
-    from carview.detection.yolo.byte_track import GroundTracker
-
-    gaps = np.diff(sightings.times[[look.start for look in looks]], prepend=0)
-    step = float(np.median(gaps[1:]))
-    # Files differ in what they call a high score.
-    tracker = GroundTracker(step, min(_SURE_SCORE, float(np.quantile(sightings.scores, 0.9))))
-    tracks, nothing = np.zeros(len(sightings), np.int32), np.empty(0)
-    for look, gap in zip(looks, gaps, strict=True):
-        # The tracker counts steps, not seconds. After this many, it has let go of every track.
-        for _ in range(min(round(gap / step) - 1, tracker.max_frames_lost + 2)):
-            tracker.identify(np.empty((0, 2)), nothing, nothing)
-        tracks[look] = tracker.identify(sightings.places[look], sightings.sizes[look], sightings.scores[look])
-    return replace(sightings, tracks=tracks)
 
 
 def box_length(seen: Sightings, shot: Shot) -> float:
