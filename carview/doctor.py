@@ -4,7 +4,6 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from PIL import Image
@@ -12,7 +11,6 @@ from PIL import Image
 from carview.detection.detectors import Detector, Detectors
 from carview.detection.steps import DetectorTraining
 from carview.errors import CarviewError, explain
-from carview.media.video import is_video
 from carview.orientation.steps import Orientation
 from carview.storage.places import read_whole, write_whole
 from carview.training.device import Compute
@@ -54,19 +52,12 @@ def trials(workspace: Workspace) -> dict[str, tuple[Callable[[], str], str]]:
     }
     # Inputs that cannot be listed are reported by their own trial.
     with suppress(Exception):
-        if _needs_aerial_detector(workspace):
+        if not all(map(workspace.flight_files.detections, workspace.flight_files.videos)):
             needed["aerial detector"] = lambda: _detector(detectors.aerial), "detectors.aerial"
         for training in DetectorTraining.all(workspace, detectors):
             setting = workspace.settings.detector_training.start_setting(training.name)
             needed[training.labelled.folder] = partial(_start, training), setting
     return needed
-
-
-def _needs_aerial_detector(workspace: Workspace) -> bool:
-    files = workspace.files["flights"]
-    return any(
-        is_video(name) and str(PurePosixPath(name).with_suffix(".detections.txt")) not in files for name in files
-    )
 
 
 def _inputs(workspace: Workspace) -> str:

@@ -32,6 +32,7 @@ class Stage(StrEnum):
 
 class ExportFormat(StrEnum):
     cfv = "cfv"
+    crops = "crops"
     onnx = "onnx"
 
 
@@ -49,7 +50,10 @@ def init() -> None:
     workspace = open_workspace()
     workspace.create()
     print(f"Workspace: {workspace.home}\nSettings:  {workspace.home / 'carview.toml'}")
-    print(f"Put videos and key_angles.csv in {workspace.inputs / 'walkarounds'}, then use `carview run`.")
+    print(
+        f"Put videos and key_angles.csv in {workspace.inputs / 'walkarounds'}, or drone videos beside it in flights/."
+    )
+    print("Then use `carview run`.")
 
 
 @app.command()
@@ -142,11 +146,11 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="Port of the Dag
 
 @app.command()
 def export(
-    out: Annotated[str, typer.Option(metavar="DIR", help="A folder or s3:// URL, which for cfv must be empty.")],
+    out: Annotated[str, typer.Option(metavar="DIR", help="A folder or s3:// URL, which for a dataset must be empty.")],
     layout: Annotated[ExportFormat, typer.Option("--format", help="What to write.")] = ExportFormat.cfv,
     version: Annotated[int | None, typer.Option(help="For onnx: this model version in place of the champion.")] = None,
 ) -> None:
-    """Write the current dataset, masked, audited and without held pictures (cfv), or the champion (onnx)."""
+    """Write a dataset, masked and without held pictures, of angles (cfv) or states (crops), or the champion (onnx)."""
     from carview.storage.places import locate
 
     workspace, place = open_workspace(), locate(out, Path.cwd())
@@ -159,9 +163,15 @@ def export(
     if version is not None:
         raise typer.BadParameter("It names a model, so it needs --format onnx.", param_hint="--version")
     from carview.dataset.export import export_cfv
+    from carview.detection.detectors import Detectors
+    from carview.drone.outputs.crop_export import export_crops
+    from carview.training.device import Compute
 
     with showing_progress():
-        result = export_cfv(workspace.store, place)
+        if layout is ExportFormat.crops:
+            result = export_crops(Detectors(workspace, Compute(workspace.settings.device)), place)
+        else:
+            result = export_cfv(workspace.store, place)
     print(
         f"Exported {result.exported:,} images of dataset {result.dataset_version} to {out}; {result.held:,} are held."
     )

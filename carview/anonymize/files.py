@@ -20,7 +20,7 @@ from carview.orientation import MODEL_NAME
 from carview.privacy.check import photo_masks
 from carview.privacy.flags import NO_PLATE, NO_VEHICLE, View, flags_of
 from carview.privacy.gate import masked
-from carview.privacy.search import Search, face_notices
+from carview.privacy.search import Search, masking_notices
 from carview.progress import track
 from carview.storage.places import write_whole
 from carview.training.registry import Registry
@@ -52,7 +52,7 @@ class Anonymizer:
                 yield InputError(f"{path}: its copy cannot be written ({error}). Check its name and size, and --out.")
 
     def notices(self) -> list[str]:
-        return face_notices({*self.detectors.plate.labels.values(), *self.detectors.vehicle.labels.values()})
+        return masking_notices(self.detectors)
 
     def _files(self, paths: list[Path]) -> tuple[list[tuple[Path, Path]], list[InputError]]:
         outputs = self.out.resolve(), held_folder(self.out)

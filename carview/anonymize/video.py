@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -50,6 +51,7 @@ def anonymize_video(
     predict_angle: Callable[[Image.Image, Box | None], float | None],
     allow_missing_plate: bool,
     annotate: Callable[[int, list[Image.Image]], None] = lambda number, planes: None,
+    known_vehicles: Callable[[int], list[Box]] = lambda number: [],
 ) -> Anonymized:
     """`annotate` may draw on each frame's planes, once they are masked."""
     file, name, sightings, timestamps = local_file(source), str(source), list[_Sighting](), []
@@ -69,7 +71,9 @@ def anonymize_video(
         return scene
 
     with file.open() as stream:
-        tracks = survey(noting_timestamps(every_frame(stream, name, "Finding plates")), name, search, find_scene)
+        tracks = survey(
+            noting_timestamps(every_frame(stream, name, "Finding plates")), name, search, find_scene, known_vehicles
+        )
     # AVI stamps frames in the order in which they are stored.
     timestamps.sort()
     flags: list[str | None] = [None] * len(timestamps)
@@ -78,7 +82,9 @@ def anonymize_video(
     with file.open() as stream, writing_video(output) as write:
         for batch in batched(enumerate(every_frame(stream, name, "Masking frames")), _FRAMES_PER_CHECK):
             shown = [(number, frame) for number, frame in batch if not flags[number]]
-            left = _check(*shown[len(shown) // 2], tracks, sightings, search) if shown else []
+            left = []
+            for number, frame in shown[len(shown) // 2 :][:1]:
+                left = _check(number, frame, tracks, sightings, replace(search, vehicles=known_vehicles(number)))
             for number, frame in batch:
                 if not flags[number] and is_still_found(left, search.settings.clear_confidence):
                     flags[number] = STILL_FOUND

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
+from carview.dataset.given_split import split_named, split_named_in
 from carview.dataset.likeness import near_duplicates
 from carview.dataset.yolo_layout import subfolders
 from carview.errors import InputError
@@ -14,9 +15,6 @@ from carview.storage.places import fingerprint
 from carview.storage.row_cache import RowCache
 from carview.storage.store import Store
 
-_GIVEN = re.compile(
-    r"((?P<train>train(ing)?)|(?P<validation>val(id|idation)?)|(?P<test>test(ing)?))([-_ ]?(\d+|dev|set|data))?"
-)
 _ASSIGNMENTS = pl.Schema({"picture": pl.String, "split": pl.String})
 
 
@@ -71,9 +69,7 @@ def split_detector_pictures(
 
 def _place(image: str) -> tuple[str | None, str | None]:
     """The split that one of the picture's folders names, and the first of its other folders."""
-    matches = {folder: _GIVEN.fullmatch(folder) for folder in subfolders(image)}
-    splits = (split for match in matches.values() if match for split, word in match.groupdict().items() if word)
-    return next(splits, None), next((folder for folder, match in matches.items() if not match), None)
+    return split_named_in(image), next((folder for folder in subfolders(image) if not split_named(folder)), None)
 
 
 def _named_sites(pictures: pl.DataFrame) -> pl.Series:

@@ -31,12 +31,16 @@ class Export:
     notices: list[str]
 
 
+def refuse_used_folder(out: UPath) -> None:
+    """Files of an earlier export would stay beside the new ones, even pictures that are now held."""
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise CarviewError(f"{out} is not an empty folder. Export to a new one.")
+
+
 def export_cfv(store: Store, out: UPath) -> Export:
     """Write `images/`, a CSV for each split, and the audit. Pictures are masked, and held ones are left out."""
     split = store.require_current("vehicle_split")
-    # Files of an earlier export would stay beside the new ones, even pictures that are now held.
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise CarviewError(f"{out} is not an empty folder. Export to a new one.")
+    refuse_used_folder(out)
     pictures = with_later_reviews(store, split_pictures(split))
     allowed = releasable(pictures).with_columns(angle=pl.coalesce("degree", "angle"))
     allowed = allowed.sort("vehicle", "angle", "picture")

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from PIL import Image
 
-from carview.detection.boxes import CORNERS, Detection
+from carview.detection.boxes import CORNERS, Box, Detection
 from carview.media.video import Frame
 
 DETECTIONS = pl.Schema({"frame": pl.Int32, "class": pl.String, **dict.fromkeys(("score", *CORNERS), pl.Float32)})
@@ -33,6 +33,13 @@ def within(table: pl.DataFrame, frames: slice) -> pl.DataFrame:
     """Of a table in order of `frame`, with no copy."""
     first, end = table["frame"].search_sorted(pl.Series([frames.start, frames.stop], dtype=pl.Int32), "left")
     return table[first:end]
+
+
+def certain_vehicles(scene: pl.DataFrame) -> list[Box]:
+    """Of one frame's states, the boxes that cannot be plates: they drive in a lane, and are as large as the others."""
+    area = (pl.col("x2") - pl.col("x1")) * (pl.col("y2") - pl.col("y1"))
+    certain = scene.filter("is_sure", pl.col("lane").is_not_null(), area >= area.median() / 4)
+    return [Box(*corners) for corners in certain.select(CORNERS).iter_rows()]
 
 
 def corners_of(table: pl.DataFrame) -> np.ndarray:

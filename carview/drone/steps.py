@@ -15,7 +15,7 @@ from carview.drone.states.corrections import Correction
 from carview.drone.tracks.flight import Tracked
 from carview.errors import InputError, SetupError
 from carview.media.photo import encode_jpeg
-from carview.media.video import read_frames
+from carview.media.video import is_render, read_frames
 from carview.parallel import threaded_map
 from carview.progress import track
 from carview.storage.inputs import InputFile, hash_files
@@ -29,6 +29,7 @@ _CROPS = pl.Schema(
     {
         **{"picture": pl.String(), "clip": pl.String(), "state": pl.String(), "is_corrected": pl.Boolean()},
         **{"frame": pl.Int32(), "time": pl.Float64(), "track": pl.Int32(), "shown": pl.List(pl.Int32)},
+        "boxes": pl.List(pl.List(pl.Float32)),
     }
 )
 
@@ -106,7 +107,13 @@ class Flight(VideoSource):
             assert cut.picture
             picture, clip = (store.add_picture(encode_jpeg(each)) for each in (cut.picture, cut.clip))
             shown = cut.shown.union(*(self._lookalikes.get(each, ()) for each in cut.shown))
-            return {**cut.moment, "picture": picture, "clip": clip, "shown": sorted(shown)}
+            return {
+                **cut.moment,
+                "picture": picture,
+                "clip": clip,
+                "shown": sorted(shown),
+                "boxes": list(map(list, cut.boxes)),
+            }
 
         def build() -> Output:
             states, camera = self.vehicle_states.table(), self.tracks.table("camera")
@@ -116,7 +123,9 @@ class Flight(VideoSource):
                 cuts = track(cutter.cut(pictures), "Cutting crops", moments.height)
                 crops = pl.DataFrame(list(threaded_map(stored, cuts)), _CROPS)
             counts = {state: crops.filter(state=state).height for state in STATES}
-            return Output({"state_crops": crops}, {"pictures": crops.height, **counts, "seconds": camera["time"][-1]})
+            with self.file.open() as stream:
+                flight = {"seconds": camera["time"][-1], "is_render": is_render(stream, self.name)}
+            return Output({"state_crops": crops}, {"pictures": crops.height, **counts, **flight})
 
         inputs = {"video": self.raw_flight, "tracks": self.tracks, "states": self.vehicle_states}
         return store.step("state_crops", 1, inputs, {}, build)

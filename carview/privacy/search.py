@@ -1,6 +1,6 @@
 """The looks that the detectors take at a picture, for all that must be masked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from PIL import Image
@@ -20,6 +20,8 @@ _WORTHWHILE_GAIN = 1.25
 # The height, as a share of the picture's longer side, from which the usual look sees a plate well.
 _LARGE = 0.05
 _SAME_THING = 0.5
+# A plate is under a tenth of its vehicle's box.
+_WHOLE_VEHICLE = 0.3
 _PLAINLY = 0.5
 _OTHER_SIDES = 320, 480, 960
 _TILE = 288, 128
@@ -29,6 +31,8 @@ _TILE = 288, 128
 class Search:
     detectors: Detectors
     is_render: bool = False
+    vehicles: Sequence[Box] = ()
+    """Those known to be in the picture. From above, a plate detector takes a whole car for a plate."""
 
     @property
     def settings(self) -> PrivacySettings:
@@ -40,13 +44,13 @@ class Search:
 
     def glance(self, picture: Image.Image) -> list[Detection]:
         """The plate detector's one usual look."""
-        return self._look(picture, USUAL_SIDE)
+        return self._possible(self._look(picture, USUAL_SIDE))
 
     def peek(self, picture: Image.Image, spots: list[Box]) -> list[Detection]:
         """A quick look at a few places. One that is large enough to be a vehicle is looked at as one."""
         large = [spot for spot in spots if min(spot.width, spot.height) > _LARGE * max(picture.size)]
         found = [each for spot in large for each in self._closer(picture, spot, 0)]
-        return found + self._stacked(picture, [spot for spot in spots if spot not in large])
+        return self._possible(found + self._stacked(picture, [spot for spot in spots if spot not in large]))
 
     def thorough(self, picture: Image.Image, scene: list[Detection], *, in_detail: bool = True) -> list[Detection]:
         """The whole picture at two sizes, each vehicle that is small in those on its own, and every person's head."""
@@ -55,7 +59,7 @@ class Search:
             found += _small(self._look(picture, finest), Box(0, 0, *picture.size), picture.size)
         for vehicle in distinct([each for each in scene if each.label != "person"]):
             found += self._closer(picture, vehicle.box, max(finest, USUAL_SIDE) / max(picture.size))
-        found = merged(found)
+        found = merged(self._possible(found))
         return found + heads(scene, found)
 
     def photo(self, picture: Image.Image, scene: list[Detection]) -> list[Detection]:
@@ -65,7 +69,14 @@ class Search:
         if any(label == "plate" and score >= _PLAINLY and vehicle.holds(*box.centre) for label, score, box in found):
             return found
         sides = (side for side in _OTHER_SIDES if side <= max(picture.size))
-        return merged(found + [each for side in sides for each in self._look(picture, side)])
+        return merged(found + self._possible([each for side in sides for each in self._look(picture, side)]))
+
+    def _possible(self, found: list[Detection]) -> list[Detection]:
+        return [
+            each
+            for each in found
+            if each.label != "plate" or all(each.box.overlap(vehicle) < _WHOLE_VEHICLE for vehicle in self.vehicles)
+        ]
 
     def _closer(self, picture: Image.Image, vehicle: Box, scale: float) -> list[Detection]:
         """A look at it alone, unless the `scale` at which it has been seen is nearly as large."""
@@ -104,6 +115,11 @@ def face_notices(labels: Iterable[str]) -> list[str]:
     if {"face", "person"}.intersection(labels):
         return []
     return ["Faces are not masked: the plate detector has no face class, and the vehicle detector no person class."]
+
+
+def masking_notices(detectors: Detectors) -> list[str]:
+    """It loads both detectors."""
+    return face_notices({*detectors.plate.labels.values(), *detectors.vehicle.labels.values()})
 
 
 def merged(found: list[Detection]) -> list[Detection]:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, pairwise
 
 import polars as pl
 
-from carview.detection.boxes import Detection
+from carview.detection.boxes import Box, Detection
 from carview.media.video import Frame, of_one_size
 from carview.privacy.change import Change, ChangeFinder
 from carview.privacy.search import Search, merged
@@ -22,7 +23,11 @@ _NEW_VIEW = 0.04
 
 
 def survey(
-    frames: Iterable[Frame], name: str, search: Search, find_scene: Callable[[int, Frame], list[Detection]]
+    frames: Iterable[Frame],
+    name: str,
+    search: Search,
+    find_scene: Callable[[int, Frame], list[Detection]],
+    known_vehicles: Callable[[int], list[Box]] = lambda number: [],
 ) -> pl.DataFrame:
     """`TRACKS` for every frame. `find_scene` is asked, by frame number, for the first, the last and some between."""
     tracker, thorough, glanced = Tracker(search.settings.clear_confidence), (0, 0.0), (0, 0.0)
@@ -34,7 +39,7 @@ def survey(
     for step, following in pairwise(chain(_steps(frames, name), [None])):
         assert step is not None
         frame, now, change, scale = step
-        found = []
+        found, search = [], replace(search, vehicles=known_vehicles(now.frame))
         is_new_view = change.share >= _NEW_VIEW or following is None
         if is_new_view or is_due(thorough, _THOROUGH_EVERY):
             # The look at the whole picture in detail costs as much as all the others, so it comes every other time.

@@ -91,6 +91,13 @@ def test_a_vehicle_that_the_drone_overtakes_keeps_its_track_when_it_catches_up(t
     assert analyse(video).summary["vehicles"] == len(scripts)
 
 
+def test_a_weak_box_on_a_lane_dash_is_no_vehicle(tmp_path):
+    film(video := tmp_path / "dash.mp4", SCRIPTS[4:], camera=Drone(across=100, speed=0, turn=0, climb=0), seconds=2)
+    with detections_of(video).open("a") as boxes:
+        boxes.writelines(f"{frame},-1,300,30,16,3,0.45\n" for frame in range(1, 21))
+    assert analyse(video).states["y1"].min() > 50
+
+
 def test_a_lone_vehicles_sideways_move_gets_no_label(tmp_path):
     film(video := tmp_path / "lone.mp4", SCRIPTS[:1])
     states = analyse(video).states

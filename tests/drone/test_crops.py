@@ -23,6 +23,7 @@ def vehicle(track, x, y, state="safe", speed=0.0):
     box = {"x1": x - 20, "y1": y - 10.0, "x2": x + 20, "y2": y + 10.0}
     ground = {"x_m": x * METRES_PER_PIXEL, "y_m": -y * METRES_PER_PIXEL, "speed_mps": float(speed), "heading": 0.0}
     labels = {"track": track, "state": pl.Series([state] * FRAMES, dtype=pl.String), "is_corrected": False}
+    labels |= {"is_sure": True, "lane": 1}
     return pl.DataFrame({"frame": frames.astype(np.int32), "time": frames / RATE, **box, **ground, **labels})
 
 
@@ -47,6 +48,7 @@ def test_a_crop_is_centred_on_its_outlined_target_and_just_holds_the_five_neares
     assert pixels.shape == (512, 512, 3)
     assert [track for track in range(1, 9) if (pixels == (20 * track, 0, 0)).all(2).sum() > 900] == [1, 2, 3, 4, 5, 6]
     assert cut.shown == {1, 2, 3, 4, 5, 6}
+    assert cut.boxes[0] == pytest.approx((231, 243.5, 281, 268.5), abs=0.2)
     assert tuple(pixels[256, 256]) == (20, 0, 0)
     rows, columns = np.nonzero((pixels == OUTLINE).all(2))
     # The farthest edge is 200 pixels away, so a pixel becomes 1.25.

@@ -7,9 +7,13 @@ import polars as pl
 import pytest
 from PIL import Image
 
+from carview.detection.boxes import CORNERS
+from carview.drone.detections import certain_vehicles
 from carview.drone.mot import read_mot
+from carview.drone.outputs.masking import masked_from_above
 from carview.drone.outputs.writing import write_flight
 from carview.errors import CarviewError
+from carview.privacy.search import Search
 from tests.drone.flights import SCRIPTS, STOPS, detections_of, pictures_of, write_detections, write_video
 from tests.pipelines.commands import carview, refusing_hub
 from tests.scenes import detectors_for, plate_pixels
@@ -63,8 +67,17 @@ def test_the_annotated_video_and_the_yolo_pictures_are_masked(flight, tmp_path):
     labels = np.loadtxt(out / "yolo/labels/low/000010.txt")
     expected = [0, (x1 + x2) / 1280, (y1 + y2) / 720, (x2 - x1) / 640, (y2 - y1) / 360]
     assert np.abs(labels - expected).max(axis=1).min() < 0.005
-    with pytest.raises(CarviewError, match="yolo is not empty"):
+    with pytest.raises(CarviewError, match="yolo is not an empty folder"):
         write_flight(detectors_for(tmp_path / "home"), video, out, yolo=True)
+
+
+def test_only_a_find_as_large_as_a_certain_vehicle_is_not_masked(tmp_path):
+    picture = Image.new("RGB", (640, 360), "grey")
+    picture.paste((255, 0, 255), (100, 100, 160, 130))
+    rows = [(100, 100, 160, 130, True, 1), (60, 40, 240, 140, True, 1), (100, 100, 160, 130, True, None)]
+    scenes = [pl.DataFrame([row], [*CORNERS, "is_sure", "lane"], orient="row") for row in rows]
+    searches = [Search(detectors_for(tmp_path), vehicles=certain_vehicles(scene)) for scene in scenes]
+    assert [plate_pixels(masked_from_above(each, picture.copy())).any() for each in searches] == [True, False, False]
 
 
 def test_an_input_is_never_replaced(flight, tmp_path):

@@ -51,6 +51,17 @@ def test_a_turn_across_other_lanes_at_a_junction_is_no_lane_change(radius, speed
     assert (states.filter(track=1)["state"] == "safe").sum() > 0.8 * len(TIMES)
 
 
+def test_turning_wide_of_the_other_turning_vehicles_is_no_lane_change():
+    wide = [turning(0, radius, 5) + 18 - radius for radius in (17, 18, 18, 19, 19, 26, 27)]
+    assert find_events(label([*wide, turning(0, 18, 5) + 4 * ramp(TIMES, 7, 10)])).height == 0
+
+
+def test_a_car_that_stands_on_a_side_street_is_in_no_lane_of_the_road():
+    states = label([np.full(len(TIMES), 8j), *THROUGH])
+    assert states.filter(track=1).select("lane", "state").unique().rows() == [(None, "stop")]
+    assert set(states["lane"].drop_nulls()) == {1, 2, 3}
+
+
 def test_a_lane_change_on_a_tight_curve_is_found_from_start_to_end():
     def bent(path):
         return (60 - path.imag) * np.exp(1j * path.real / 60)

@@ -5,8 +5,10 @@ import numpy as np
 import polars as pl
 import pytest
 from PIL import Image
+from upath import UPath
 
 from carview.drone import STATES
+from carview.drone.outputs.crop_export import export_crops
 from carview.errors import CarviewError
 from carview.status import workspace_status
 from carview.synthetic.flight.drone import Drone
@@ -17,7 +19,7 @@ from pipelines.run import Runner
 from tests.drone.flights import SCRIPTS, SIZE, film, write_detections
 from tests.pipelines.commands import carview
 from tests.pipelines.conftest import run
-from tests.scenes import detectors_for
+from tests.scenes import detectors_for, plate_pixels
 
 SETTINGS = "[state_model]\nepochs = 1\nstill = 'none'\n[flights]\nblock_seconds = 20\n"
 
@@ -146,3 +148,18 @@ def test_flights_that_vanish_are_an_error_until_that_is_accepted_once(copy):
         run(copy, until_dataset=True)
     assert run(copy, until_dataset=True, allow_removal=True).errors == []
     assert run(copy, until_dataset=True).ran == []
+
+
+def test_exported_crops_are_masked_and_import_again_with_their_states_and_splits(tmp_path):
+    add_crops(flights := tmp_path / "home" / "inputs" / "flights", 10)
+    for path in flights.glob("*/*.png"):
+        picture = Image.open(path).convert("L").resize((128, 128)).convert("RGB")
+        picture.paste((255, 0, 255), (40, 90, 70, 100))
+        picture.save(path)
+    assert run(tmp_path / "home", until_dataset=True).errors == []
+    out = tmp_path / "again" / "inputs" / "flights"
+    assert export_crops(detectors_for(tmp_path / "home"), UPath(out)).exported == 30
+    assert not any(plate_pixels(Image.open(path)).any() for path in out.glob("*/*/*.jpg"))
+    assert run(tmp_path / "again", until_dataset=True).errors == []
+    before, after = (split_of(tmp_path / home).select("split", "state").rows() for home in ("home", "again"))
+    assert sorted(before) == sorted(after)

@@ -5,13 +5,16 @@ import shutil
 import tempfile
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import torch
 from PIL import Image
 
 from carview.detection.boxes import Box, Detection
+
+if TYPE_CHECKING:
+    from carview.detection.yolo.direct import DirectYolo
 
 # A folder of our own also keeps the user's ultralytics settings, and the services that they turn on, out of play.
 _private_folder = tempfile.TemporaryDirectory(prefix="carview-yolo-")
@@ -26,8 +29,6 @@ os.environ.setdefault("OMP_NUM_THREADS", str(torch.get_num_threads()))
 _before_import = Image.open, cv2.getNumThreads()
 
 from ultralytics import YOLO  # type: ignore[attr-defined]  # noqa: E402
-
-from carview.detection.yolo.direct import DirectYolo  # noqa: E402
 
 # The import replaces Pillow's opener with one that installs packages, and takes threads away from the whole process.
 Image.open = _before_import[0]
@@ -52,8 +53,11 @@ class YoloNetwork:
         self.train_args: dict[str, Any] = (self._model.ckpt or {}).get("train_args", {})
 
     @cached_property
-    def direct(self) -> DirectYolo | None:
+    def direct(self) -> "DirectYolo | None":
         """A faster way to run it, unless the file is an export or the model gives more than upright boxes."""
+        # It loads torchvision, which takes seconds that tracking alone would not need.
+        from carview.detection.yolo.direct import DirectYolo
+
         is_plain = isinstance(self._model.model, torch.nn.Module) and has_plain_head(self._model.model)
         return DirectYolo(self._model.model, self._device) if is_plain else None
 

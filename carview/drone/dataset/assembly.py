@@ -17,7 +17,7 @@ CROPS = pl.Schema(
     {
         **dict.fromkeys(("source", "content", "image", "picture", "clip", "state", "origin", "vehicle"), pl.String()),
         **{"frame": pl.Int32(), "time": pl.Float64(), "track": pl.Int32()},
-        **{"shown": pl.List(pl.String), "given_split": pl.String()},
+        **{"shown": pl.List(pl.String), "boxes": pl.List(pl.List(pl.Float32)), "given_split": pl.String()},
     }
 )
 

@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 from PIL import Image, ImageDraw
 
+from carview.detection.boxes import Box
 from carview.drone import CLIP_METRES, CLIP_SIDE, CLIP_TILES, CROP_SIDE
 from carview.drone.camera.geometry import as_complex, as_points, mapped, pixel_sizes, similarity
 from carview.drone.dataset.sampling import clip_frames
-from carview.drone.detections import centres, corners_of
+from carview.drone.detections import centres, certain_vehicles, corners_of
 
 _NEIGHBOURS = 5
 _NARROWEST_METRES, _WIDEST_METRES = 20, 100
@@ -29,6 +30,8 @@ class Cut:
     clip: Image.Image = field(default_factory=lambda: Image.new("RGB", (CLIP_SIDE * len(CLIP_TILES), CLIP_SIDE)))
     shown: set[int] = field(default_factory=set)
     """The track of every vehicle that has any part in the picture or the clip."""
+    boxes: list[Box] = field(default_factory=list)
+    """The `certain_vehicles`, in the picture."""
 
 
 class Cutter:
@@ -61,8 +64,7 @@ class Cutter:
         track = cut.moment["track"]
         then, now = (_row_of(scene, track) for scene in (self._scenes[cut.moment["frame"]], view.scene))
         if not offset:
-            cut.picture, shown = view.crop(track)
-            cut.shown |= shown
+            view.crop(cut)
         for tile, (own_offset, follows) in enumerate(CLIP_TILES):
             if own_offset == offset:
                 row = now if follows else then
@@ -79,9 +81,11 @@ class _View:
     def __init__(self, picture: Image.Image, scene: pl.DataFrame, to_ground: np.ndarray) -> None:
         self._picture, self._pixels, self.scene, self._to_ground = picture, np.asarray(picture), scene, to_ground
         self._boxes, self._tracks = corners_of(scene), scene["track"].to_numpy()
+        self._certain = certain_vehicles(scene)
 
-    def crop(self, track: int) -> tuple[Image.Image, set[int]]:
-        """A square round the target that holds its nearest vehicles."""
+    def crop(self, cut: Cut) -> None:
+        """Gives it a square round the target that holds its nearest vehicles."""
+        track = cut.moment["track"]
         box, places = self._boxes[own := int(np.argmax(self._tracks == track))], centres(self._boxes)
         on_ground = as_complex(mapped(self._to_ground, places))
         nearest = np.argsort(np.abs(on_ground - on_ground[own]), kind="stable")[: _NEIGHBOURS + 1]
@@ -89,9 +93,14 @@ class _View:
         side = np.clip(2.05 * np.abs(self._boxes[nearest] - middle).max() * metres, _NARROWEST_METRES, _WIDEST_METRES)
         window = (middle + np.array([-1, -1, 1, 1]) * side / metres / 2).round()
         crop = self._picture.crop(window.tolist()).resize((CROP_SIDE, CROP_SIDE), Image.Resampling.BILINEAR)
-        outline = (box - np.tile(window[:2], 2)) * CROP_SIDE / (window[2] - window[0]) + (-3, -3, 3, 3)
-        ImageDraw.Draw(crop).rectangle(outline.tolist(), outline=OUTLINE, width=2)
-        return crop, self._inside(window)
+        left, top, right, _ = window.tolist()
+
+        def in_crop(box: Box) -> Box:
+            return box.moved(-left, -top).scaled(CROP_SIDE / (right - left)).rounded()
+
+        ImageDraw.Draw(crop).rectangle(in_crop(Box(*box)).widened(3, 3), outline=OUTLINE, width=2)
+        cut.picture, cut.shown = crop, cut.shown | self._inside(window)
+        cut.boxes = [each for each in map(in_crop, self._certain) if each.clipped(crop.size).area]
 
     def tile(self, centre: complex, heading: float) -> tuple[Image.Image, set[int]]:
         """The ground round `centre` from straight above, with `heading` to the right."""

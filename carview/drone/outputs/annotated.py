@@ -11,7 +11,7 @@ from carview.anonymize.video import anonymize_video
 from carview.detection.boxes import CORNERS
 from carview.detection.detectors import Detectors
 from carview.drone import SAFE
-from carview.drone.detections import within
+from carview.drone.detections import certain_vehicles, within
 from carview.drone.outputs.diagram import COLOURS
 
 FILE = "annotated.mp4"
@@ -19,12 +19,15 @@ _WHITE, _BLACK = 235, 16
 
 
 def write_annotated(detectors: Detectors, video: Path, states: pl.DataFrame, out: Path) -> Anonymized:
-    rows = states.select("frame", "track", "speed_mps", "state", *CORNERS).sort("frame")
+    rows = states.select("frame", "track", "speed_mps", "state", *CORNERS, "is_sure", "lane").sort("frame")
+
+    def scene(number: int) -> pl.DataFrame:
+        return within(rows, slice(number, number + 1))
 
     def annotate(number: int, planes: list[Image.Image]) -> None:
         unit = max(1, round(planes[0].width / 1000))
         pens = list(map(ImageDraw.Draw, planes))
-        for _, track, speed, state, *box in within(rows, slice(number, number + 1)).iter_rows():
+        for _, track, speed, state, *box, _, _ in scene(number).iter_rows():
             for pen, shrink, level in zip(pens, (1, 2, 2), _levels(state), strict=True):
                 pen.rectangle([end // shrink for end in box], outline=level, width=2 * unit // shrink)
             words = [
@@ -33,10 +36,12 @@ def write_annotated(detectors: Detectors, video: Path, states: pl.DataFrame, out
                 *([] if state in (SAFE, None) else [state]),
             ]
             corner = max(0, box[0]), max(0, box[1] - 13 * unit)
-            pens[0].text(corner, " ".join(words), _WHITE, _font(unit), stroke_width=unit, stroke_fill=_BLACK)
+            pens[0].text(corner, " · ".join(words), _WHITE, _font(unit), stroke_width=unit, stroke_fill=_BLACK)
 
     # From above, a vehicle that shows no plate is the rule.
-    return anonymize_video(detectors, video, out / FILE, lambda *_: None, True, annotate)
+    return anonymize_video(
+        detectors, video, out / FILE, lambda *_: None, True, annotate, lambda number: certain_vehicles(scene(number))
+    )
 
 
 @cache

@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from upath import UPath
+
+from carview.dataset.export import refuse_used_folder
 from carview.detection.detectors import Detectors
 from carview.drone.analysis import analyse_flight
 from carview.drone.outputs import annotated as annotated_video
@@ -10,7 +13,7 @@ from carview.drone.outputs import tables
 from carview.drone.outputs import yolo as yolo_labels
 from carview.errors import CarviewError
 from carview.privacy.flags import REASONS
-from carview.privacy.search import face_notices
+from carview.privacy.search import masking_notices
 
 
 def write_flight(
@@ -28,17 +31,15 @@ def write_flight(
     names = [*tables.FILES, *[annotated_video.FILE] * annotated, *[yolo_labels.FOLDER] * yolo]
     _refuse_to_overwrite(out, names, [path for path in (video, detections, corrections) if path])
     # Loaded first, so that a model that cannot be had costs no wait.
-    masking = {*detectors.plate.labels.values(), *detectors.vehicle.labels.values()} if annotated or yolo else None
+    notices = masking_notices(detectors) if annotated or yolo else []
     found = analyse_flight(detectors, video, detections, corrections, metres_per_pixel)
     tables.write_tables(found, out)
-    notices = [f"{video.name}: {line}" for line in found.summary["notices"]] + (
-        face_notices(masking) if masking else []
-    )
+    notices += [f"{video.name}: {line}" for line in found.summary["notices"]]
     if annotated:
         for run in annotated_video.write_annotated(detectors, video, found.states, out).blanked:
             frames = f"{run.first_frame:,}–{run.last_frame:,}"
             notices.append(f"{annotated_video.FILE} is blank in frames {frames}: {REASONS[run.flag]}.")
-    if yolo and (held := yolo_labels.write_yolo(detectors, video, found, out)[1]):
+    if yolo and (held := yolo_labels.write_yolo(detectors, video, found, out)):
         notices.append(f"{held:,} frames are left out of {yolo_labels.FOLDER}/, since a plate or face may still show.")
     return f"{_describe(found.summary)}\nWrote {', '.join(names)} to {out}", notices
 
@@ -49,9 +50,8 @@ def _refuse_to_overwrite(out: Path, names: list[str], inputs: list[Path]) -> Non
     for path in inputs:
         if any(path.resolve() == (out / name).resolve() for name in names):
             raise CarviewError(f"{path} is an input, and would be replaced. Name another folder with --out.")
-    # Labels there may have been corrected since, and pictures may now be held.
-    if yolo_labels.FOLDER in names and any((folder := out / yolo_labels.FOLDER).glob("*")):
-        raise CarviewError(f"{folder} is not empty. Remove it, or name another folder with --out.")
+    if yolo_labels.FOLDER in names:
+        refuse_used_folder(UPath(out / yolo_labels.FOLDER))
 
 
 def _describe(summary: dict[str, Any]) -> str:

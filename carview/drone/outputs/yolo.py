@@ -1,5 +1,6 @@
 """A frame a second, masked, with its tracked boxes as YOLO labels."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -7,11 +8,10 @@ import polars as pl
 from carview.detection.detectors import Detectors
 from carview.drone import CLASSES
 from carview.drone.analysis import FlightStates
+from carview.drone.detections import certain_vehicles
+from carview.drone.outputs.masking import masked_from_above
 from carview.media.photo import encode_jpeg
 from carview.media.video import is_render, read_frames
-from carview.privacy.check import photo_masks
-from carview.privacy.flags import is_still_found
-from carview.privacy.gate import masked
 from carview.privacy.search import Search
 from carview.progress import track
 from carview.storage.inputs import local_file
@@ -20,8 +20,8 @@ from carview.storage.places import write_whole
 FOLDER = "yolo"
 
 
-def write_yolo(detectors: Detectors, video: Path, found: FlightStates, out: Path) -> tuple[int, int]:
-    """How many pictures were written, and how many were left out because a plate or face may still show."""
+def write_yolo(detectors: Detectors, video: Path, found: FlightStates, out: Path) -> int:
+    """How many frames were left out because a plate or face may still show."""
     chosen = found.camera.filter(pl.col("time").floor().is_first_distinct())
     file, folder, held = local_file(video), out / FOLDER, 0
     scenes = found.states.join(chosen, on="frame", how="semi")
@@ -30,16 +30,16 @@ def write_yolo(detectors: Detectors, video: Path, found: FlightStates, out: Path
     with file.open() as stream:
         pictures = track(read_frames(stream, file.name, chosen["timestamp"]), "Masking frames", chosen.height)
         for frame, (_, picture) in zip(chosen["frame"], pictures, strict=True):
-            masks = photo_masks(search, picture, search.scene(picture), None)
-            if is_still_found(masks, search.settings.clear_confidence):
+            scene = scenes.filter(frame=frame)
+            if not (safe := masked_from_above(replace(search, vehicles=certain_vehicles(scene)), picture)):
                 held += 1
                 continue
             # In a folder of the flight's own, which a detector's split then keeps on one side.
             name = f"{video.stem}/{frame:06}"
-            write_whole(folder / f"images/{name}.jpg", encode_jpeg(masked(picture, masks)))
-            write_whole(folder / f"labels/{name}.txt", _labels(scenes.filter(frame=frame), *picture.size))
+            write_whole(folder / f"images/{name}.jpg", encode_jpeg(safe))
+            write_whole(folder / f"labels/{name}.txt", _labels(scene, *picture.size))
     write_whole(folder / "classes.txt", "".join(f"{name}\n" for name in CLASSES).encode())
-    return chosen.height - held, held
+    return held
 
 
 def _labels(scene: pl.DataFrame, width: int, height: int) -> bytes:

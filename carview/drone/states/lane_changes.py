@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from carview.drone.smoothing import runs, true_runs
-from carview.drone.states.lanes import Placed
+from carview.drone.states.lanes import PARALLEL, SIDEWAYS_SPEED, Placed
 
-LEAST_COMPANY = 1.5
-# Sideways, in metres a second: plainly moving, and no more than a driver's drift.
-SIDEWAYS_SPEED, _DRIFT = 0.3, 0.12
+# Sideways, in metres a second.
+_DRIFT = 0.12
 _STAY_SECONDS = 1.0
 # The lane lines are learned, so a crossing may have come this much earlier than it seems.
 _CROSSING_ERROR_SECONDS = 0.3
@@ -21,8 +20,8 @@ _PAUSE_SECONDS = 0.5
 # A crossing by less, in metres, is a driver who rides the line: perhaps, and surely.
 _LEAST_MOVE, _SLIGHT_MOVE = 0.8, 0.5
 _VISIBLE_MOVE, _LEAST_DEPTH, _ON_THE_LINE = 0.25, 0.15, 0.4
-_SHARP_TURN, _TURN_RADIUS = np.radians(35), 60.0
-_PARALLEL = np.radians(10)
+_SHARP_TURN, _SLIGHT_TURN, _TURN_RADIUS = np.radians(45), np.radians(25), 50.0
+_AROUND_SECONDS = 2.0
 
 
 class Move(NamedTuple):
@@ -31,10 +30,18 @@ class Move(NamedTuple):
     """The first row in the new lane. A move without one is doubtful wherever no lane change overlaps it."""
 
 
+class Way(NamedTuple):
+    """A vehicle's course, off this road too."""
+
+    times: np.ndarray
+    headings: np.ndarray
+    metres: np.ndarray
+
+
 @dataclass(frozen=True)
 class Drive:
     times: np.ndarray
-    headings: np.ndarray
+    way: Way
     on: Placed
     leaves_road: tuple[bool, bool]
     """For each end, whether the vehicle is seen off the road there, and not just lost to view."""
@@ -50,7 +57,8 @@ class Drive:
                     yield Move(rows, after.start if self._is_clear(rows, before, after) else None)
         for direction in (-1, 1):
             for run in true_runs(direction * self._speeds > SIDEWAYS_SPEED):
-                if self._may_be_cut_short(run, direction) or self._touches_a_line(run):
+                is_doubtful = self._may_be_cut_short(run, direction) or self._touches_a_line(run)
+                if is_doubtful and self._turned(run) < _SLIGHT_TURN:
                     yield Move(run)
 
     @cached_property
@@ -91,13 +99,18 @@ class Drive:
         return bool(np.ptp(self._metres[run]) >= _LEAST_MOVE and (self._depths[ends] < _ON_THE_LINE).any())
 
     def _is_along_road(self, stay: slice, slant: float) -> bool:
-        """At some moment. A vehicle that crawls can point anywhere, so it is enough that it has stopped going across."""
+        """At some moment. One that crawls can point anywhere, so it is enough that it has stopped going across."""
         return bool(((np.abs(self.on.slant[stay]) < slant) | (np.abs(self._speeds[stay]) < _DRIFT)).any())
 
+    def _turned(self, rows: slice) -> float:
+        """Radians, if on a junction's radius. A lane change ends up pointing the way that it began."""
+        start, end = self.times[rows.start] - _AROUND_SECONDS, self.times[rows.stop - 1] + _AROUND_SECONDS
+        headings, metres = (np.interp([start, end], self.way.times, values) for values in self.way[1:])
+        turn = float(np.ptp(headings))
+        return turn if np.ptp(metres) < _TURN_RADIUS * turn else 0.0
+
     def _is_turn(self, rows: slice, before: slice, after: slice) -> bool:
-        turn = abs(self.headings[rows.stop - 1] - self.headings[rows.start])
-        road_turn = turn - abs(self.on.slant[rows.stop - 1] - self.on.slant[rows.start])
-        if road_turn > _SHARP_TURN and np.ptp(self.on.along[rows]) < _TURN_RADIUS * road_turn:
+        if self._turned(rows) > _SHARP_TURN:
             return True
         # It joins or leaves the road without ever driving along it on that side of the move.
         sides, slant = (slice(before.stop), slice(after.start, None)), abs(self.on.slant[after.start]) / 2
@@ -108,9 +121,11 @@ class Drive:
     def _is_clear(self, rows: slice, before: slice, after: slice) -> bool:
         is_large = np.ptp(self._metres[rows]) >= _LEAST_MOVE and self._depths[after].max() >= _LEAST_DEPTH
         # One that is not straightening up where it is lost to view may be turning.
-        slant = max(_PARALLEL, 0.8 * abs(self.on.slant[after.start]))
+        slant = max(PARALLEL, 0.8 * abs(self.on.slant[after.start]))
         is_along = all(self._is_along_road(side, slant) for side in (slice(before.stop), slice(after.start, None)))
-        return bool(is_large and is_along and self.on.company[rows].max() >= LEAST_COMPANY)
+        is_along &= self._turned(rows) < _SLIGHT_TURN
+        is_witnessed = np.median(self.on.keepers[rows]) >= 1 and self.on.company[rows].max() > 1
+        return bool(is_large and is_along and is_witnessed)
 
     def _extent(self, before: slice, after: slice) -> slice:
         direction = np.sign(self._lanes[after.start] - self._lanes[before.start])

@@ -9,13 +9,14 @@ import polars as pl
 from carview.drone import LANE_CHANGE, SAFE, STATES, STOP
 from carview.drone.camera.geometry import as_complex
 from carview.drone.smoothing import near, runs, smoothed, true_runs
-from carview.drone.states.lane_changes import LEAST_COMPANY, SIDEWAYS_SPEED, Drive
-from carview.drone.states.lanes import Placed, place_on_lanes
+from carview.drone.states.lane_changes import Drive, Way
+from carview.drone.states.lanes import SIDEWAYS_SPEED, Placed, place_on_lanes
 from carview.drone.states.roads import Traffic
 
 STATE = pl.Enum(STATES)
 _STOP_SPEED, _STOP_SECONDS = 0.5, 1.0
 _SHORTEST_SECONDS = 1.0
+_LEAST_COMPANY = 1.5
 _DOUBT = len(STATES)
 _CODES = {state: code for code, state in enumerate(STATES)}
 _JUNCTION_TURN = np.radians(25)
@@ -57,15 +58,17 @@ def _states(times: np.ndarray, traffic: Traffic, placed: Placed, stretches: list
     stretches = [rows for rows in stretches if _lasts(times[rows], _SHORTEST_SECONDS)]
     for rows in stretches:
         codes[rows] = _CODES[SAFE]
-        is_alone = ~(placed.company[rows] >= LEAST_COMPANY)
+        is_alone = ~(placed.company[rows] >= _LEAST_COMPANY)
         if is_alone.any():
             codes[rows][is_alone & _swerves(times[rows], traffic.headings[rows], traffic.speeds[rows])] = _DOUBT
+        places = traffic.places[rows]
+        way = Way(times[rows], traffic.headings[rows], np.abs(np.diff(places, prepend=places[0])).cumsum())
         for run in runs(placed.road[rows]):
             own = _within(rows, run)
             if placed.road[own.start] < 0:
                 continue
             on, leaves_road = Placed(*(values[own] for values in placed)), (run.start > 0, own.stop < rows.stop)
-            for move in Drive(times[own], traffic.headings[own], on, leaves_road).moves():
+            for move in Drive(times[own], way, on, leaves_road).moves():
                 codes[_within(own, move.rows)] = _DOUBT
                 if move.crossing is not None:
                     changes.append(_Change(_within(own, move.rows), own.start + move.crossing))

@@ -12,7 +12,7 @@ from carview.drone.camera.motion import Motion
 from carview.drone.tracks.association import associate
 from carview.drone.tracks.paths import TRACKS, follow_vehicle
 from carview.drone.tracks.returns import join_returns
-from carview.drone.tracks.sightings import sight
+from carview.drone.tracks.sightings import sight, without_marks
 from carview.drone.tracks.stitching import close_gaps, find_jumps
 from carview.progress import track
 
@@ -44,7 +44,7 @@ def track_vehicles(motion: Motion, detections: pl.DataFrame, metres_per_pixel: f
             numbers[jump:] += 1
         edges = sightings.frames.searchsorted([shot.frames.start, *jumps, shot.frames.stop])
         for part in map(slice, edges, edges[1:]):
-            stitched, pairs = join_returns(close_gaps(sightings[part]), shot)
+            stitched, pairs = join_returns(without_marks(close_gaps(sightings[part]), shot), shot)
             lookalikes += [(count + later, count + earlier) for later, earlier in sorted(pairs)]
             for rows in stitched.rows_by_track():
                 parts.append(follow_vehicle(stitched[rows], count := count + 1, shot, motion))

@@ -1,6 +1,6 @@
 """One shot's boxes on the ground."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from carview.drone.detections import are_whole, centres, corners_of, within
 from carview.drone.smoothing import runs
 
 _LEAST_SIZE = 2.0
+_SHORTEST_CAR, _CONFIDENT = 2.5, 0.6
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,17 @@ def sight(detections: pl.DataFrame, shot: Shot, motion: Motion) -> Sightings:
     is_exact = are_whole(boxes, motion.size) & motion.is_measured[frames]
     scores, colours, untracked = own["score"].to_numpy(), own["colour"].to_numpy(), np.zeros(len(own), np.int32)
     return Sightings(frames, motion.times[frames], boxes, scores, classes, colours, places, sizes, is_exact, untracked)
+
+
+def without_marks(sightings: Sightings, shot: Shot) -> Sightings:
+    """Detectors take lane dashes for small cars, which would then be labelled as stopped."""
+    tracks = sightings.tracks.copy()
+    for rows in sightings.rows_by_track():
+        whole = rows[sightings.is_exact[rows]]
+        is_weak = len(whole) and np.median(sightings.scores[whole]) < _CONFIDENT
+        if is_weak and shot.has_scale and box_length(sightings[whole], shot) < _SHORTEST_CAR:
+            tracks[rows] = 0
+    return replace(sightings, tracks=tracks)
 
 
 def box_length(seen: Sightings, shot: Shot) -> float:
