@@ -61,6 +61,8 @@ def _numbers(rows: pl.DataFrame, separator: str | None, name: str) -> pl.DataFra
     box = pl.col("frame", "left", "top", "width", "height")
     is_unread = ~pl.all_horizontal((box.abs() < 2**31).fill_null(False))
     faults = {
+        "a number in quotes holds a comma. Write it with a decimal point alone": (separator == ",")
+        & rows["text"].str.contains(r'(^|,)\s*"[^",]*,[^"]*"\s*(,|$)'),
         f"it is not of the form {_LAYOUT}. Correct it": is_unread
         | (cells["score"].is_not_null() & ~pl.col("score").is_finite().fill_null(False)),
         "its frame is not a whole number from 1. MOT files count from 1": (pl.col("frame") < 1)

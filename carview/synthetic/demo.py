@@ -21,7 +21,7 @@ DETECTOR = Path(__file__).with_name("demo-detector.pt")
 SEEDS = range(1, 11)
 SIZE = 640, 360
 SECONDS, RATE = 18, 4
-FLIGHT_SEED, FLIGHT_SECONDS, FLIGHT_RATE = 1, 90, 6
+FLIGHT_SEED, FLIGHT_SECONDS, FLIGHT_RATE = 1, 150, 5
 
 _DETECTORS = f'[detectors]\nplate = "{DETECTOR.name}"\nvehicle = "{DETECTOR.name}"\n'
 _HOME = "carview-demo"
@@ -89,7 +89,17 @@ def render_flight(workspace: Workspace) -> None:
     video = workspace.home / "inputs" / "flights" / "flight-01.mp4"
     if video.exists() and video.with_suffix(".detections.txt").exists():
         return
-    traffic, drone = simulate(FLIGHT_SEED, FLIGHT_SECONDS), Drone(across=100, speed=10, turn=30)
+    # Three turns of a traffic light, so that each split has its own queue.
+    traffic = simulate(
+        FLIGHT_SEED,
+        FLIGHT_SECONDS,
+        length=500,
+        vehicles_per_km=24,
+        speed_limit=11,
+        red_seconds=18,
+        changes_per_minute=30,
+    )
+    drone = Drone(across=110, speed=0.5, turn=30)
     with appearing_whole(video) as partial:
         truth = film_flight(traffic, partial, seed=FLIGHT_SEED, size=SIZE, rate=FLIGHT_RATE, camera=drone)
     write_whole(workspace.home / "truth" / f"{video.stem}.csv", truth.write_csv(float_precision=2).encode())

@@ -45,6 +45,7 @@ def test_classes_are_read_only_where_they_are_numbered_as_ours(numbers, classes)
         (CLEAN + "3,-1,12,20,5,5,high", "line 3: it is not of the form"),
         ("0,-1,12,20,5,5,1\n" + CLEAN, "line 1: its frame is not a whole number from 1"),
         (CLEAN + "3,-1,12,20,-5,5,1", "line 3: its width or height is negative"),
+        (CLEAN + '"1,203",-1,12,20,5,5,1', "line 3: a number in quotes holds a comma"),
         ("1,-1,0.1,0.2,0.05,0.05,1", "no box is over a pixel wide"),
         ("frame,id,x1,y1,x2,y2\n" + CLEAN, "is not of the MOT format"),
     ],

@@ -21,7 +21,9 @@ _PAUSE_SECONDS = 0.5
 _LEAST_MOVE, _SLIGHT_MOVE = 0.8, 0.5
 _VISIBLE_MOVE, _LEAST_DEPTH, _ON_THE_LINE = 0.25, 0.15, 0.4
 _SHARP_TURN, _SLIGHT_TURN, _TURN_RADIUS = np.radians(45), np.radians(25), 50.0
-_AROUND_SECONDS = 2.0
+# A road that bends this tightly is a way through a junction, which has no lanes to change.
+_JUNCTION_RADIUS = 40.0
+_AROUND_SECONDS, _GLIMPSE_METRES = 2.0, 25.0
 
 
 class Move(NamedTuple):
@@ -110,7 +112,9 @@ class Drive:
         return turn if np.ptp(metres) < _TURN_RADIUS * turn else 0.0
 
     def _is_turn(self, rows: slice, before: slice, after: slice) -> bool:
-        if self._turned(rows) > _SHARP_TURN:
+        road = np.interp(self.times[rows], self.way.times, self.way.headings) - self.on.slant[rows]
+        is_in_junction = np.ptp(self.on.along[rows]) < _JUNCTION_RADIUS * abs(road[-1] - road[0])
+        if is_in_junction or self._turned(rows) > _SHARP_TURN:
             return True
         # It joins or leaves the road without ever driving along it on that side of the move.
         sides, slant = (slice(before.stop), slice(after.start, None)), abs(self.on.slant[after.start]) / 2
@@ -124,6 +128,8 @@ class Drive:
         slant = max(PARALLEL, 0.8 * abs(self.on.slant[after.start]))
         is_along = all(self._is_along_road(side, slant) for side in (slice(before.stop), slice(after.start, None)))
         is_along &= self._turned(rows) < _SLIGHT_TURN
+        # A glimpse of a vehicle that never runs straight may be the middle of a turn.
+        is_along &= bool(np.ptp(self.on.along) > _GLIMPSE_METRES or (np.abs(self._speeds) < SIDEWAYS_SPEED).any())
         is_witnessed = np.median(self.on.keepers[rows]) >= 1 and self.on.company[rows].max() > 1
         return bool(is_large and is_along and is_witnessed)
 
