@@ -10,7 +10,8 @@ from carview.detection.detectors import Detectors
 from carview.drone import STATES
 from carview.drone.dataset.assembly import build_flight_catalog, build_state_dataset
 from carview.drone.dataset.crop_folders import CropFolders
-from carview.drone.dataset.split import build_state_split, shared_vehicles, too_few_crops
+from carview.drone.dataset.owners import shared_vehicles
+from carview.drone.dataset.split import build_state_split, too_few_crops
 from carview.workspace import Workspace
 
 

@@ -13,11 +13,12 @@ from carview.dataset.detector_set import DetectorSet
 from carview.dataset.photo_sets import PhotoSet
 from carview.dataset.review import Review
 from carview.dataset.split import too_few_vehicles
-from carview.dataset.vanished import refuse_vanished_inputs, remember_removals
+from carview.dataset.vanished import refuse_vanished_inputs, retire_emptied_datasets
 from carview.detection.detectors import Detectors
 from carview.detection.registered import awaited_detectors
 from carview.detection.steps import DetectorTraining
 from carview.drone.dataset.split import too_few_crops
+from carview.drone.models.lineup import lineup_notices
 from carview.drone.steps import Flight
 from carview.errors import CarviewError, SetupError
 from carview.orientation import MODEL_NAME
@@ -63,7 +64,8 @@ class Runner:
             stages = [work for work in stages if work.job in (jobs.walkaround.name, jobs.photos.name)]
         drone_stages = list(plan.for_state_dataset())
         split = workspace.store.current("state_split")
-        if not self.until_dataset and not (split and too_few_crops(split)):
+        stays_too_small = split and too_few_crops(split) and not any(map(plan.reason_to_run, drone_stages))
+        if not self.until_dataset and not stays_too_small:
             drone_stages.append(plan.for_state_models())
         for branch in (stages * self._has_vehicles, drone_stages * self._has_flights):
             has_new_inputs = False
@@ -100,7 +102,7 @@ class Runner:
         workspace.create()
         self._check_inputs()
         workspace.remember_inputs()
-        remember_removals(workspace)
+        retire_emptied_datasets(workspace)
         report = Report(notices=workspace.label_tables.notices + workspace.flight_files.notices)
         for name in workspace.settings.detector_training.unused_names(DetectorSet.names(workspace)):
             report.notices.append(f"detector_training.by_name.{name} is not used: there is no detectors/{name}/.")
@@ -173,9 +175,12 @@ class Runner:
             report.notices += video_notices(flight.name, flight.remarks())
         if not self._bring_up_to_date(dataset, plan, instance, report):
             return
-        if shortage := too_few_crops(workspace.store.require_current("state_split")):
+        split = workspace.store.require_current("state_split")
+        report.notices += workspace.store.input_of(split, "dataset").summary["notices"]
+        if shortage := too_few_crops(split):
             report.notices.append(shortage)
         elif not self.until_dataset:
+            report.notices += lineup_notices(split)
             self._bring_up_to_date(plan.for_state_models(), plan, instance, report)
 
     def _run_detector(self, work: Work, plan: Plan, instance: dg.DagsterInstance, report: Report) -> bool:

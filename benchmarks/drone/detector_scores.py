@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.drone.scoring import overlaps
 from benchmarks.running import timed_run
 from carview.detection.boxes import Detection
 from carview.detection.detectors import Detector, Detectors
 from carview.detection.steps import trained_weights
+from carview.drone.detections import overlaps
 from carview.media.video import every_frame
 from carview.training.device import Compute
 from carview.workspace import Workspace

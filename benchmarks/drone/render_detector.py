@@ -14,10 +14,9 @@ import polars as pl
 from PIL import Image
 
 from benchmarks.drone.detector_scores import Sample, aerial_detector, describe, train_aerial, video_frames
-from benchmarks.drone.scoring import overlaps
 from carview.detection.detectors import Detector
 from carview.drone import CLASSES
-from carview.drone.detections import corners_of
+from carview.drone.detections import corners_of, overlaps
 
 # It prints the path of a real YOLOv8n. In the same time, a narrow network from scratch draws looser boxes.
 _PLATE_WEIGHTS = Path(__file__).parents[3] / "shared" / "bin" / "plate-weights"

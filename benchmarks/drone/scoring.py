@@ -4,15 +4,7 @@ import numpy as np
 import polars as pl
 from scipy.optimize import linear_sum_assignment
 
-from carview.drone.detections import corners_of
-
-
-def overlaps(first: np.ndarray, second: np.ndarray, *, of_first: bool = False) -> np.ndarray:
-    """Intersection over union of each pair of boxes, or over the first's area."""
-    low, high = np.maximum(first[:, None, :2], second[:, :2]), np.minimum(first[:, None, 2:], second[:, 2:])
-    shared = (high - low).clip(0).prod(axis=2)
-    own, other = ((boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (first, second))
-    return np.asarray(shared / np.maximum(own[:, None] + (0 if of_first else other - shared), 1e-9))
+from carview.drone.detections import corners_of, overlaps
 
 
 def overlapping(truth: pl.DataFrame, tracks: pl.DataFrame) -> pl.DataFrame:

@@ -33,7 +33,7 @@ def f1_scores(rows: pl.DataFrame) -> dict[str, float]:
     """A frame with no state found counts as a miss."""
     scores = {}
     for state in STATES:
-        true, found = rows["state"] == state, rows["found"].eq_missing(state)
+        true, found = (rows[column].eq_missing(state).to_numpy() for column in ("state", "found"))
         scores[state] = float(2 * (true & found).sum() / (true.sum() + found.sum()))
     return {**scores, "macro": sum(scores.values()) / len(STATES)}
 

@@ -28,7 +28,9 @@ def report(videos: list[Path], *, from_pixels: bool) -> None:
         truth, out, boxes = truth_of(video), video.with_suffix(".out"), video.with_suffix(".boxes.txt")
         if not from_pixels:
             boxes.write_text(mot_detections(truth, seed=0, dropped=DROPPED, jitter=JITTER))
-        carview(video.parent / "home", "states", video, "--out", out, *([] if from_pixels else ["--detections", boxes]))
+        carview(
+            video.parent / "home", "states", video, "--out", out, *([] if from_pixels else ["--detections", str(boxes)])
+        )
         tracks = pl.read_csv(out / "tracks.csv", infer_schema_length=None).cast({"frame": pl.Int32})
         parts.append(rows := compared(truth, tracks))
         counts = {state: event_counts(rows, state) for state in events}

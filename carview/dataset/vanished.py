@@ -16,26 +16,27 @@ _KINDS: dict[type[Source], str] = {
     Flight: "flights",
     CropFolders: "ready-made crops",
 }
-_ACCEPTED = "state/removals"
+_BRANCHES = {
+    (Walkaround, PhotoSet): ("catalog", "orientation_dataset", "vehicle_split", "cross_dataset_evaluation"),
+    (Flight, CropFolders): ("flight_catalog", "state_dataset", "state_split"),
+}
 
 
 def refuse_vanished_inputs(workspace: Workspace) -> None:
-    accepted = (workspace.store.read_record(_ACCEPTED) or {}).get("sources", [])
     for kind, names in _vanished(workspace).items():
-        if any(f"{kind.kind}/{name}" not in accepted for name in names):
-            folder = Flight.kind if kind is CropFolders else kind.kind
-            count = "" if kind is CropFolders else f" ({len(names)})"
-            raise CarviewError(
-                f"{workspace.inputs / folder}: all the {_KINDS[kind]} of the last run{count} are gone. "
-                "Restore them or correct --inputs. If you removed them on purpose, use `carview run --allow-removal`."
-            )
+        folder, count = (Flight.kind, "") if kind is CropFolders else (kind.kind, f" ({len(names)})")
+        raise CarviewError(
+            f"{workspace.inputs / folder}: all the {_KINDS[kind]} of the last run{count} are gone. "
+            "Restore them or correct --inputs. If you removed them on purpose, use `carview run --allow-removal`."
+        )
 
 
-def remember_removals(workspace: Workspace) -> None:
-    """Once they are accepted. A branch with no inputs left builds no new catalog that would say so."""
-    sources = sorted(f"{kind.kind}/{name}" for kind, names in _vanished(workspace).items() for name in names)
-    if sources or workspace.store.read_record(_ACCEPTED):
-        workspace.store.update_record(_ACCEPTED, {"sources": sources}, step="catalog")
+def retire_emptied_datasets(workspace: Workspace) -> None:
+    """A branch with no inputs left builds no new dataset, so its last one would go on being exported."""
+    for kinds, steps in _BRANCHES.items():
+        if not any(kind.names(workspace) for kind in kinds):
+            for step in filter(workspace.store.current, steps):
+                workspace.store.retire(step)
 
 
 def _vanished(workspace: Workspace) -> dict[type[Source], set[str]]:

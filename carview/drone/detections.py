@@ -8,11 +8,13 @@ import polars as pl
 from PIL import Image
 
 from carview.detection.boxes import CORNERS, Box, Detection
+from carview.drone.smoothing import runs
 from carview.media.video import Frame
 
 DETECTIONS = pl.Schema({"frame": pl.Int32, "class": pl.String, **dict.fromkeys(("score", *CORNERS), pl.Float32)})
 # Labels and detectors leave a pixel or two between a cut vehicle and the edge.
 _EDGE = 0.003
+_SAME_VEHICLE = 0.75
 
 
 def detect_vehicles(
@@ -27,6 +29,25 @@ def detect_vehicles(
             rows = [(number, label, score, *box) for label, score, box in detect(frame.picture)]
             parts.append(pl.DataFrame(rows, DETECTIONS, orient="row"))
     return pl.concat(parts, rechunk=True)
+
+
+def without_doubles(detections: pl.DataFrame) -> pl.DataFrame:
+    """Of boxes on one vehicle, the best. Most detectors give a van one as a car and one as a truck."""
+    boxes, scores, is_kept = corners_of(detections), detections["score"].to_numpy(), np.ones(detections.height, bool)
+    for run in runs(detections["frame"].to_numpy()):
+        order = run.start + np.argsort(-scores[run], kind="stable")
+        is_kept[order] = ~np.tril(overlaps(boxes[order], boxes[order]) > _SAME_VEHICLE, -1).any(axis=1)
+    return detections.filter(is_kept)
+
+
+def overlaps(first: np.ndarray, second: np.ndarray, *, of_first: bool = False) -> np.ndarray:
+    """Intersection over union of each pair of boxes, or over the first's area."""
+    (x1, y1, x2, y2), (left, top, right, bottom) = first.T[..., None], second.T
+    shared = (np.minimum(x2, right) - np.maximum(x1, left)).clip(0) * (
+        np.minimum(y2, bottom) - np.maximum(y1, top)
+    ).clip(0)
+    other = 0 if of_first else (right - left) * (bottom - top) - shared
+    return np.asarray(shared / ((x2 - x1) * (y2 - y1) + other).clip(1e-9))
 
 
 def within(table: pl.DataFrame, frames: slice) -> pl.DataFrame:

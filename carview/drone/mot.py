@@ -1,36 +1,35 @@
 """MOTChallenge text: `frame, id, left, top, width, height[, score[, class]]`, with frames from 1."""
 
+import io
 import re
+from collections.abc import Iterator
 
 import polars as pl
 
 from carview.drone import CLASSES
-from carview.drone.detections import DETECTIONS
+from carview.drone.detections import DETECTIONS, without_doubles
 from carview.errors import InputError
+from carview.parallel import batched
 from carview.storage.inputs import refuse_lfs_pointer
 from carview.storage.text import decode_text
 
 _FIELDS = ("frame", "id", "left", "top", "width", "height", "score", "class")
 _LAYOUT = "frame, id, left, top, width, height, score"
 _OUTSIDE_SHARE = 0.05
-_LINES_AT_ONCE = 50_000
+_COMMON_SHARE, _SMALLEST_VEHICLE = 0.05, 0.35
+_LINES_AT_ONCE = 20_000
 
 
 def read_mot(data: bytes, name: str) -> pl.DataFrame:
     """`DETECTIONS`. Ids are not read, and `class` is null unless the file numbers car, truck and bus from 1."""
     refuse_lfs_pointer(data, name)
-    lines = pl.Series("text", [decode_text(data, name).replace("\r\n", "\n").replace("\r", "\n")]).str.split("\n")
-    rows = lines.explode().str.strip_chars(" \t\ufeff\x00\x1a").to_frame().with_row_index("line", 1)
-    rows = rows.filter(~pl.col("text").str.contains(r'^(#|sep=|[\s,;|"]*$)'))
-    is_header = pl.col("text").str.contains(r"^\W*[^\W\d]") & (pl.col("text") == pl.col("text").first())
-    for header in rows.filter(is_header)["text"].head(1):
-        _check_header(header, name)
-    if not (rows := rows.filter(~is_header)).height:
+    parts = [_numbers(rows, name) for rows in _rows(decode_text(data, name), name) if rows.height]
+    # Some tools write a box of nothing for a frame that has none.
+    if not parts or not (table := pl.concat(parts).filter(pl.col("width") > 0, pl.col("height") > 0)).height:
         return pl.DataFrame(schema=DETECTIONS)
-    separator = next((mark for mark in ";\t|," if mark in rows["text"][0]), None)
-    table = pl.concat(_numbers(part, separator, name) for part in rows.iter_slices(_LINES_AT_ONCE))
     if table["width"].max() <= 1:  # type: ignore[operator]
         raise InputError(f"{name}: no box is over a pixel wide. Give pixels, not shares of the picture.")
+    table = _without_small_classes(table)
     is_numbered = table["class"].is_in([1.0, 2.0, 3.0]).fill_null(False).all() and (table["class"] == 1).any()
     boxes = table.select(
         frame=pl.col("frame") - 1,
@@ -41,7 +40,29 @@ def read_mot(data: bytes, name: str) -> pl.DataFrame:
         x2=pl.col("left") + pl.col("width"),
         y2=pl.col("top") + pl.col("height"),
     )
-    return boxes.cast(DETECTIONS).sort("frame", "x1", "y1", "x2", "y2", "score").unique(maintain_order=True)
+    return boxes.cast(DETECTIONS).sort("frame", "x1", "y1", "x2", "y2", "score").pipe(without_doubles)
+
+
+def _rows(text: str, name: str) -> Iterator[pl.DataFrame]:
+    """`line` and `text` of the lines that should hold a box, a part at a time."""
+    header, is_first = None, True
+    for part, lines in enumerate(batched(io.StringIO(text, newline=None), _LINES_AT_ONCE)):
+        rows = pl.Series("text", lines).str.strip_chars(" \t\n\ufeff\x00\x1a").to_frame()
+        rows = rows.with_row_index("line", 1 + part * _LINES_AT_ONCE)
+        rows = rows.filter(~pl.col("text").str.contains(r'^(#|sep=|[\s,;|"]*$)'))
+        if is_first and rows.height:
+            if re.match(r"\W*[^\W\d]", first := rows["text"][0]):
+                _check_header(header := first, name)
+            is_first = False
+        yield rows.filter(pl.col("text").ne_missing(header))
+
+
+def _without_small_classes(table: pl.DataFrame) -> pl.DataFrame:
+    """Each dataset numbers its classes in its own way, but people and bicycles are far smaller than cars in all."""
+    classes = table.group_by("class").agg(pl.len(), size=(pl.col("width") * pl.col("height")).sqrt().median())
+    largest = pl.col("size").filter(pl.col("len") >= _COMMON_SHARE * table.height).max()
+    small = classes.filter(pl.col("size") < _SMALLEST_VEHICLE * largest)
+    return table.join(small, on="class", how="anti")
 
 
 def _check_header(header: str, name: str) -> None:
@@ -50,7 +71,8 @@ def _check_header(header: str, name: str) -> None:
         raise InputError(f"{name}: its first line, {header[:80]!r}, is not of the MOT format. Give {_LAYOUT}.")
 
 
-def _numbers(rows: pl.DataFrame, separator: str | None, name: str) -> pl.DataFrame:
+def _numbers(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    separator = next((mark for mark in ";\t|," if mark in rows["text"][0]), None)
     text = pl.col("text") if separator else pl.col("text").str.replace_all(r"\s+", " ")
     cells = rows.select("line", text.str.split_exact(separator or " ", len(_FIELDS) - 1)).unnest("text")
     cells.columns = ["line", *_FIELDS]
@@ -60,7 +82,7 @@ def _numbers(rows: pl.DataFrame, separator: str | None, name: str) -> pl.DataFra
     table = cells.with_columns(pl.exclude("line").cast(pl.Float64, strict=False))
     box = pl.col("frame", "left", "top", "width", "height")
     is_unread = ~pl.all_horizontal((box.abs() < 2**31).fill_null(False))
-    faults = {
+    faults: dict[str, pl.Expr | pl.Series] = {
         "a number in quotes holds a comma. Write it with a decimal point alone": (separator == ",")
         & rows["text"].str.contains(r'(^|,)\s*"[^",]*,[^"]*"\s*(,|$)'),
         f"it is not of the form {_LAYOUT}. Correct it": is_unread
@@ -72,7 +94,7 @@ def _numbers(rows: pl.DataFrame, separator: str | None, name: str) -> pl.DataFra
     for cause, is_faulty in faults.items():
         if (faulty := table.filter(is_faulty)).height:
             raise InputError(f"{name}, line {faulty['line'][0]}: {cause}.")
-    return table
+    return table.drop("line").with_columns(pl.exclude("line", "frame").cast(pl.Float32))
 
 
 def _as_share(scores: pl.Series) -> pl.Series:

@@ -129,6 +129,10 @@ class Store:
         self.update_record(f"state/{version.step}", {"fingerprint": version.fingerprint}, step=version.step)
         return version
 
+    def retire(self, step: str) -> None:
+        """Have no current version of `step`. Its versions stay."""
+        self.update_record(f"state/{step}", {"fingerprint": "none"}, step=step)
+
     def read_record(self, name: str) -> dict[str, Any] | None:
         path = self.root / f"{name}.json"
         try:

@@ -4,6 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from carview.drone.camera.motion import Motion
+from carview.drone.detections import DETECTIONS
+from carview.drone.tracks.flight import track_vehicles
 from carview.errors import InputError
 from carview.synthetic.flight.drone import Drone
 from carview.synthetic.flight.script import Script
@@ -143,6 +146,17 @@ def test_where_the_ground_cannot_be_followed_there_are_tracks_but_no_states(flig
     assert lost.select(pl.all_horizontal(pl.col("x_m", "speed_mps", "lane", "state").is_null()).all()).item()
 
 
+def test_a_frozen_picture_is_no_stop(flight, tmp_path):
+    pictures, truth = pictures_of(flight[0]), flight[1]
+    pictures[11:30] = [pictures[10]] * 19
+    held = [truth.filter(frame=10).with_columns(frame=frame) for frame in range(11, 30)]
+    write_video(video := tmp_path / "stall.mp4", pictures)
+    write_detections(video, pl.concat([truth.filter(~pl.col("frame").is_between(11, 29)), *held]))
+    found = analyse(video)
+    assert found.summary["notices"][0].startswith("the picture is frozen in frames 11–29")
+    assert found.events.filter(state="stop")["first_frame"].to_list() == [pytest.approx(35, abs=3)]
+
+
 def test_one_white_frame_is_bridged(flight, found, tmp_path):
     pictures = pictures_of(flight[0])
     pictures[50] = np.full_like(pictures[0], 255)
@@ -186,3 +200,13 @@ def test_a_row_of_states_csv_overrides_its_stretch_and_nothing_else(flight, foun
 def test_a_faulty_row_of_states_csv_is_named(flight, tmp_path, rows, message):
     with pytest.raises(InputError, match=message):
         correct(flight, tmp_path, *(row.format(on=pixel_on(flight[1], SWERVES, 20)) for row in rows))
+
+
+def test_a_parked_car_is_known_again_minutes_later():
+    """The drone hovers over it, looks away for two minutes, and comes back."""
+    count, still = 1400, np.tile(np.eye(3), (1400, 1, 1))
+    frames, yes = np.arange(count), np.ones(count, bool)
+    motion = Motion((640, 360), frames, frames / 10, 0 * frames, yes, yes, ~yes, still)
+    rows = [(frame, None, 1, x, 100, x + 30, 112) for frame in (*range(50), *range(1350, 1400)) for x in (100, 300)]
+    boxes = pl.DataFrame(rows, DETECTIONS, orient="row").with_columns(colour=pl.Series(np.full((200, 3), 90, np.uint8)))
+    assert track_vehicles(motion, boxes, 0, 4.5).lookalikes.rows() == [(3, 1), (4, 2)]

@@ -37,6 +37,11 @@ def test_classes_are_read_only_where_they_are_numbered_as_ours(numbers, classes)
     assert read_mot(text.encode(), "det.txt")["class"].to_list() == classes
 
 
+def test_people_doubled_boxes_and_placeholders_are_left_out():
+    more = "1,2,300,9,3,5,0.9,1\n1,3,11,20,30,40,0.4,5\n2,4,0,0,0,0,0.1,4\n"
+    assert read_mot((CLEAN.replace(",-1,-1,-1", ",4") + more).encode(), "det.txt").rows() == ROWS
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

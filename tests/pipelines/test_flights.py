@@ -19,7 +19,7 @@ from pipelines.run import Runner
 from tests.drone.flights import SCRIPTS, SIZE, film, write_detections
 from tests.pipelines.commands import carview
 from tests.pipelines.conftest import run
-from tests.scenes import detectors_for, plate_pixels
+from tests.scenes import add_walkaround, detectors_for, plate_pixels
 
 SETTINGS = "[state_model]\nepochs = 1\nstill = 'none'\n[flights]\nblock_seconds = 20\n"
 
@@ -115,6 +115,25 @@ def test_states_csv_relabels_crops_without_tracking_again(flown, copy):
     given = split_of(copy).filter(origin="override").select("frame", "track", "state")
     assert given.rows() == [(crop["frame"], crop["track"], "stop")]
     assert list(store.root.glob("steps/tracks/*/tracks.parquet")) == [path]
+    both = pl.concat(split_of(home).select("shown", "split").explode("shown") for home in (flown[0], copy))
+    assert both.unique()["shown"].is_unique().all()
+
+
+def test_of_two_copies_of_a_flight_the_corrected_one_is_used(tmp_path):
+    truth = film(video := tmp_path / "inputs" / "flights" / "a.mp4", seconds=4)
+    write_detections(shutil.copy(video, video.with_name("b.mp4")), truth)
+    x1, y1, x2, y2 = truth.filter(vehicle=4, frame=10).select("x1", "y1", "x2", "y2").row(0)
+    row = f"b,10,30,{(x1 + x2) / 2:.0f},{(y1 + y2) / 2:.0f},stop"
+    video.with_name("states.csv").write_text(f"flight,first_frame,last_frame,x,y,state\n{row}")
+    assert any(notice.startswith("a.mp4 is a copy of b.mp4") for notice in run(tmp_path).notices)
+    assert set(split_of(tmp_path).filter(origin="override")["source"]) == {"b.mp4"}
+
+
+def test_a_given_test_folder_leaves_the_flights_a_test_set_of_their_own(flown, tmp_path):
+    flights = shutil.copytree(flown[0] / "inputs" / "flights", tmp_path / "inputs" / "flights")
+    add_crops(flights / "test", 2)
+    assert run(tmp_path, until_dataset=True).errors == []
+    assert set(split_of(tmp_path).filter(split="test")["origin"]) == {"folder", "trajectory"}
 
 
 def test_a_missing_state_is_named_and_trains_nothing(tmp_path):
@@ -148,6 +167,15 @@ def test_flights_that_vanish_are_an_error_until_that_is_accepted_once(copy):
         run(copy, until_dataset=True)
     assert run(copy, until_dataset=True, allow_removal=True).errors == []
     assert run(copy, until_dataset=True).ran == []
+
+
+def test_a_dataset_whose_inputs_were_all_removed_is_no_longer_exported(copy):
+    shutil.rmtree(copy / "inputs" / "flights")
+    add_walkaround(copy / "inputs", "golf.mp4", 0)
+    assert run(copy, until_dataset=True, allow_removal=True).errors == []
+    assert run(copy, until_dataset=True).ran == []
+    with pytest.raises(CarviewError, match="holds no state_split"):
+        export_crops(detectors_for(copy), UPath(copy / "out"))
 
 
 def test_exported_crops_are_masked_and_import_again_with_their_states_and_splits(tmp_path):

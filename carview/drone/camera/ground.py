@@ -14,7 +14,7 @@ from carview.drone.smoothing import runs
 # Distances that the drone flies are in views: longer sides of its picture.
 _LEVELLING_VIEWS = 1.5
 _RESCALING_VIEWS = 3.0
-_LEAST_SCORE = 0.3
+_LEAST_SCORE = 0.6
 _MOST_BOXES = 50_000
 
 

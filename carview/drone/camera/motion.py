@@ -10,7 +10,7 @@ import polars as pl
 
 from carview.drone.camera.geometry import mapped
 from carview.drone.detections import corners_of
-from carview.drone.smoothing import runs
+from carview.drone.smoothing import runs, true_runs
 from carview.media.video import Frame, of_one_size
 
 _SIDE = 640
@@ -22,6 +22,7 @@ _RENEW_AT_AGREEING, _RENEW_AT_SHIFT = 0.65, 0.12
 # A flash, or a bird before the lens, is bridged. What lasts longer starts a new shot.
 _BRIDGED_SECONDS = 0.4
 _SHORTEST_SHOT = 0.5
+_VISIBLE_CHANGE, _STILL_PIXELS, _MOVING_PIXELS = 16, 10, 200
 _IDENTITY = np.eye(3)
 
 
@@ -37,7 +38,9 @@ class Motion:
     is_stable: np.ndarray
     """False for all of a shot in which the ground cannot be followed."""
     is_measured: np.ndarray
-    """False for a frame that was bridged."""
+    """False for a frame that was bridged, or is frozen."""
+    is_frozen: np.ndarray
+    """Whether it repeats the frame before, as when a downlink stalls."""
     steps: np.ndarray
     """The homography from its pixels to those of the frame before."""
 
@@ -49,23 +52,35 @@ class _View(NamedTuple):
 
 
 def follow_ground(frames: Iterable[Frame], name: str, detections: pl.DataFrame) -> Motion:
-    follower, timestamps = _Follower(), []
+    follower, timestamps, changes, last = _Follower(), [], [], None
     numbers, boxes = detections["frame"].to_numpy(), corners_of(detections)
     for number, frame in enumerate(of_one_size(frames, name)):
         side = min(_SIDE, frame.longer_side)
         # Those of the last frame that had any, since a detector need not look at each.
         end = numbers.searchsorted(np.int32(number), "right")
         latest = boxes[numbers.searchsorted(numbers[end - 1]) : end] if end else boxes[:0]
-        follower.add(_View(frame.seconds, frame.grey(side), latest * (side / frame.longer_side)))
+        follower.add(_View(frame.seconds, grey := frame.grey(side), latest * (side / frame.longer_side)))
+        changes.append(0 if last is None else int(np.count_nonzero(cv2.absdiff(grey, last) > _VISIBLE_CHANGE)))
+        last = grey
         timestamps.append(frame.timestamp)
     follower.finish()
     # AVI stamps frames in the order in which they are stored.
     shown_at = np.sort(timestamps)
     times = (shown_at - shown_at[0]) * float(frame.decoded.time_base or 0)
-    shrink = np.diag([*np.divide(frame.grey(side).shape[::-1], frame.size), 1])
+    shrink = np.diag([*np.divide(grey.shape[::-1], frame.size), 1])
     steps = np.linalg.inv(shrink) @ np.array(follower.steps) @ shrink
     shots, is_stable = _shots(np.cumsum(follower.begins_shot), times)
-    return Motion(frame.size, np.array(timestamps), times, shots, is_stable, np.array(follower.is_measured), steps)
+    is_measured = np.array(follower.is_measured) & ~(is_frozen := _frozen(np.array(changes)) & is_stable)
+    return Motion(frame.size, np.array(timestamps), times, shots, is_stable, is_measured, is_frozen, steps)
+
+
+def _frozen(changes: np.ndarray) -> np.ndarray:
+    """From the pixels that change in each frame. Traffic comes to rest slowly, and a picture freezes at once."""
+    is_frozen = np.zeros(len(changes), bool)
+    for run in true_runs(changes <= _STILL_PIXELS):
+        # Two frames, since an encoder's key frame alone can change a still picture.
+        is_frozen[run] = run.start > 1 and changes[run.start - 2 : run.start].min() >= _MOVING_PIXELS
+    return is_frozen
 
 
 def _shots(pieces: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,8 @@
 """The last good version of every flight and the ready-made crops, as one table."""
 
+from collections import defaultdict
+from typing import Any
+
 import polars as pl
 
 from carview.dataset.likeness import near_duplicates
@@ -33,27 +36,35 @@ def build_flight_catalog(workspace: Workspace, detectors: Detectors, *, allow_re
 
 def build_state_dataset(store: Store, catalog: Version) -> Version:
     def build() -> Output:
-        parts, contents = [pl.DataFrame(schema=CROPS)], set()
+        parts, copies, notices = [pl.DataFrame(schema=CROPS)], defaultdict(list), []
         for entry in catalog_entries(catalog):
             crops = store.version(*list(entry["steps"].items())[-1]).table()
             if entry["kind"] == CropFolders.kind:
                 parts.append(_ready_made(crops))
-            elif entry["content"] not in contents:
-                # A copy of a flight under another name holds the same vehicles.
-                contents.add(entry["content"])
-                parts.append(_from_flight(crops, entry["name"], entry["content"]))
+            else:
+                copies[entry["content"]].append((entry["name"], _from_flight(crops, entry)))
+        for same in copies.values():
+            # The one that a person has corrected most.
+            name, crops = max(same, key=lambda copy: copy[1]["is_corrected"].sum())
+            parts.append(crops)
+            notices += [
+                f"{other} is a copy of {name}, so it is left out, with its detections and rows in states.csv."
+                for other, _ in same
+                if other != name
+            ]
         table = pl.concat(parts, how="diagonal").select(CROPS.names())
         counts = {state: table.filter(state=state).height for state in STATES}
-        return Output({"state_dataset": table}, {"pictures": table.height, **counts})
+        return Output({"state_dataset": table}, {"pictures": table.height, **counts, "notices": notices})
 
     return store.make_current(store.step("state_dataset", 1, {"catalog": catalog}, {}, build))
 
 
-def _from_flight(crops: pl.DataFrame, name: str, content: str) -> pl.DataFrame:
-    prefix = pl.lit(f"{content[:12]}/")
+def _from_flight(crops: pl.DataFrame, entry: dict[str, Any]) -> pl.DataFrame:
+    # Other detections number the tracks anew.
+    prefix = pl.lit(f"{entry['steps']['tracks'][:12]}/")
     return crops.with_columns(
-        source=pl.lit(name),
-        content=pl.lit(content),
+        source=pl.lit(entry["name"]),
+        content=pl.lit(entry["content"]),
         origin=pl.when("is_corrected").then(pl.lit("override")).otherwise(pl.lit("trajectory")),
         vehicle=prefix + pl.col("track").cast(pl.String),
         shown=pl.col("shown").list.eval(prefix + pl.element().cast(pl.String)),
@@ -75,7 +86,4 @@ def _ready_made(crops: pl.DataFrame) -> pl.DataFrame:
         origin=pl.lit("folder"),
         vehicle=pl.col("picture").replace_strict(vehicles, return_dtype=pl.String),
     )
-    if "validation" not in crops["given_split"]:
-        # As in the paper's train and test folders. Validation is then taken from train.
-        table = table.with_columns(pl.col("given_split").replace("train", None))
     return table.with_columns(shown=pl.concat_list("vehicle"))

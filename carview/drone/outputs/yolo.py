@@ -23,6 +23,8 @@ FOLDER = "yolo"
 def write_yolo(detectors: Detectors, video: Path, found: FlightStates, out: Path) -> int:
     """How many frames were left out because a plate or face may still show."""
     chosen = found.camera.filter(pl.col("time").floor().is_first_distinct())
+    # A frame with no box may be one that the detections do not cover, and would teach a detector to miss.
+    chosen = chosen.join(found.states, on="frame", how="semi", maintain_order="left")
     file, folder, held = local_file(video), out / FOLDER, 0
     scenes = found.states.join(chosen, on="frame", how="semi")
     with file.open() as stream:

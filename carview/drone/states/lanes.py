@@ -60,9 +60,12 @@ def place_on_lanes(traffic: Traffic, seen: np.ndarray, is_sure: np.ndarray, firs
     # Evenly by distance, or a crawl would outweigh all the traffic that passes it.
     strides = np.cumsum(np.abs(np.diff(traffic.places[moves], prepend=0)), dtype=float) // _SAMPLE_METRES
     samples = traffic.at(moves[np.diff(strides, prepend=-1) > 0])
-    free = np.flatnonzero(is_sure)
+    is_free, by_travel = is_sure.copy(), np.argsort(traffic.travel).astype(np.int32)
+    travel = traffic.travel[by_travel]
     for number, (line, own) in enumerate(trace_roads(samples)):
         lanes = _fit_lanes(line, samples.at(own))
+        near = by_travel[slice(*travel.searchsorted(line.travel))]
+        free = near[is_free[near]]
         found, along, aside = line.locate(traffic.at(free))
         heading = np.interp(along, lanes.along, lanes.headings)
         across = (np.interp(along, lanes.along, lanes.centre) - aside) / lanes.width
@@ -72,7 +75,7 @@ def place_on_lanes(traffic: Traffic, seen: np.ndarray, is_sure: np.ndarray, firs
         # One lane more on each side may hold a queue. What stands further off is parked, or on a side street.
         is_on = np.abs(across - across.clip(driven.round().min(), driven.round().max())) < 1.5
         found, along, heading, across, slant = (values[is_on] for values in (found, along, heading, across, slant))
-        rows, free = free[found], np.delete(free, found)
+        is_free[rows := free[found]] = False
         across += first_lane - across.round().min()
         first_lane = int(across.round().max()) + 1
         jitter = ((seen[rows] - traffic.places[rows]) * np.exp(-1j * heading)).imag / lanes.width

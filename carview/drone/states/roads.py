@@ -17,7 +17,8 @@ _SAME_FLOW = np.radians(20)
 _ON_ROAD, _ON_ROAD_AT_A_CRAWL = np.radians(35), np.radians(65)
 _CRAWL = 2.5
 # The map drifts as the drone flies, so what it saw this many views earlier or later counts as another place.
-_METRES_PER_VIEW = REACH / 3
+_VIEWS_APART = 3.6
+_METRES_PER_VIEW = 1.2 * REACH / _VIEWS_APART
 _LEAST_SAMPLES = 8
 
 
@@ -52,6 +53,8 @@ class Line:
         self.headings = np.unwrap(np.angle(np.gradient(self.nodes)))
         self.along = np.concatenate([[0], np.cumsum(np.abs(np.diff(self.nodes)))])
         self._tree = KDTree(_points(self.nodes, smooth[:, 2]))
+        self.travel = smooth[:, 2].min() - _VIEWS_APART, smooth[:, 2].max() + _VIEWS_APART
+        """Between which the drone can have seen the road."""
 
     def locate(self, traffic: Traffic) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The positions of the moments that are on the road, and for those the metres along it and to its left."""

@@ -9,6 +9,7 @@ import polars as pl
 from carview.drone.camera.geometry import pixel_sizes
 from carview.drone.camera.ground import Shot, place_shots
 from carview.drone.camera.motion import Motion
+from carview.drone.smoothing import true_runs
 from carview.drone.tracks.association import associate
 from carview.drone.tracks.paths import TRACKS, follow_vehicle
 from carview.drone.tracks.returns import join_returns
@@ -18,6 +19,7 @@ from carview.progress import track
 
 _LOOKALIKES = pl.Schema({"track": pl.Int32, "earlier": pl.Int32})
 _MOST_LISTED = 5
+_NOTICED_FREEZE = 0.3
 # Further apart than this, a fast car is nearer to where its follower was than to its own last place.
 _LONGEST_STEP = 0.26
 
@@ -50,7 +52,7 @@ def track_vehicles(motion: Motion, detections: pl.DataFrame, metres_per_pixel: f
                 parts.append(follow_vehicle(stitched[rows], count := count + 1, shot, motion))
     tracks, motion = pl.concat(parts), replace(motion, shots=numbers)
     looks = np.diff(motion.times[detections["frame"].unique().to_numpy()])
-    notices = _notices(motion, shots, tracks)
+    notices = _notices(motion, shots, tracks, detections.height)
     if count and np.median(looks) > _LONGEST_STEP:
         tracks = tracks.with_columns(is_sure=pl.lit(False))
         notices.append(f"its boxes are {np.median(looks):.1f} s apart, so it has no states. Give 4 or more a second.")
@@ -73,24 +75,31 @@ def track_vehicles(motion: Motion, detections: pl.DataFrame, metres_per_pixel: f
     return Tracked(tracks, pl.DataFrame(camera), pl.DataFrame(lookalikes, _LOOKALIKES, orient="row"), summary)
 
 
-def _notices(motion: Motion, shots: list[Shot], tracks: pl.DataFrame) -> list[str]:
-    def stretches(chosen: list[Shot]) -> str:
-        return _listed([f"{shot.frames.start:,}–{shot.frames.stop - 1:,}" for shot in chosen])
+def _notices(motion: Motion, shots: list[Shot], tracks: pl.DataFrame, boxes_count: int) -> list[str]:
+    def stretches(chosen: list[slice]) -> str:
+        return _listed([f"{frames.start:,}–{frames.stop - 1:,}" for frames in chosen])
 
     notices = []
     if not tracks.height:
-        notices.append("no vehicle was found in it. Check that it shows traffic from above, and its detections.")
+        boxes = f": none of its {boxes_count:,} boxes is part of a track, which takes four close in time" * bool(
+            boxes_count
+        )
+        notices.append(
+            f"no vehicle was found in it{boxes}. Check that it shows traffic from above, and its detections."
+        )
+    if frozen := [run for run in true_runs(motion.is_frozen) if np.ptp(motion.times[run]) >= _NOTICED_FREEZE]:
+        notices.append(f"the picture is frozen in frames {stretches(frozen)}, so no stop is taken from them.")
     if len(cuts := np.flatnonzero((np.diff(motion.shots) != 0) & motion.is_stable[1:] & motion.is_stable[:-1]) + 1):
         notices.append(
             f"there is a cut at frame {_listed([f'{cut:,}' for cut in cuts])}. Tracks end there, and lanes begin anew."
         )
-    if lost := [shot for shot in shots if not motion.is_stable[shot.frames.start]]:
+    if lost := [shot.frames for shot in shots if not motion.is_stable[shot.frames.start]]:
         notices.append(
             f"stabilisation was lost in frames {stretches(lost)}, so they have no speeds, lanes or states. "
             "The ground there is too plain, dark or blurred to follow."
         )
     with_tracks = [shot for shot in shots if tracks["frame"].is_between(shot.frames.start, shot.frames.stop - 1).any()]
-    if unscaled := [shot for shot in with_tracks if not shot.has_scale]:
+    if unscaled := [shot.frames for shot in with_tracks if not shot.has_scale]:
         notices.append(
             f"no whole car gives the scale in frames {stretches(unscaled)}, so they have no speeds, lanes or states. "
             "Set flights.metres_per_pixel."
