@@ -1,8 +1,6 @@
 """A walk-around video of a seeded scene, with its truth."""
 
-import io
 from dataclasses import dataclass
-from fractions import Fraction
 
 import av
 import polars as pl
@@ -13,7 +11,7 @@ from carview.detection.boxes import BOX_COLUMNS
 from carview.errors import CarviewError
 from carview.parallel import threaded_map
 from carview.progress import track
-from carview.render_marks import RENDER_COMMENT
+from carview.synthetic.recording import recording
 from carview.synthetic.scene import Scene
 
 SMALLEST_SIDE, LARGEST_SIDE = 16, 8192
@@ -52,21 +50,17 @@ def film_walkaround(seed: int, *, size: tuple[int, int] = (1280, 720), seconds: 
     scene, frames, objects = Scene(seed), [], []
     cameras = scene.walk.cameras(count, size)
     shots = threaded_map(lambda frame: scene.shoot(cameras[frame], frame / rate), range(count))
-    with av.open(video := io.BytesIO(), "w", format="mp4") as container:
-        container.metadata["comment"] = RENDER_COMMENT
-        # One thread, because the encoder's output depends on how many it has.
-        options = {"crf": "20", "preset": "veryfast", "threads": "1", "colorspace": "bt709"}
-        stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
-        stream.width, stream.height = size
-        stream.pix_fmt = "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p"
+    pixel_format = "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p"
+    with recording(
+        video, size, rate, pixel_format, {"crf": "20", "preset": "veryfast", "colorspace": "bt709"}
+    ) as encode:
         for frame, shot in enumerate(track(shots, "Rendering", count)):
             picture = av.VideoFrame.from_ndarray(shot.picture, format="rgb24")
-            container.mux(stream.encode(picture.reformat(format=stream.pix_fmt, dst_colorspace=Colorspace.ITU709)))
+            encode(picture.reformat(format=pixel_format, dst_colorspace=Colorspace.ITU709))
             frames.append((frame, frame / rate, cameras[frame].angle, *cameras[frame].position, cameras[frame].focal))
             for thing, label, is_main, box, pixels, text, corners in shot.sightings:
                 outline = [None] * len(PLATE_CORNERS) if corners is None else corners.ravel().tolist()
                 objects.append((frame, thing, label, is_main, *box, pixels, text, *outline))
-        container.mux(stream.encode())
     return Film(
         video.getvalue(), pl.DataFrame(frames, FRAMES, orient="row"), pl.DataFrame(objects, OBJECTS, orient="row")
     )

@@ -81,7 +81,7 @@ def _notices(motion: Motion, shots: list[Shot], tracks: pl.DataFrame, boxes_coun
 
     notices = []
     if not tracks.height:
-        boxes = f": none of its {boxes_count:,} boxes is part of a track, which takes four close in time" * bool(
+        boxes = f": none of its {boxes_count:,} boxes is part of a track, which takes four over 0.25 s or more" * bool(
             boxes_count
         )
         notices.append(

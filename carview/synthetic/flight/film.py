@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -13,13 +12,13 @@ import polars as pl
 from carview.detection.boxes import BOX_COLUMNS
 from carview.errors import CarviewError
 from carview.progress import track
-from carview.render_marks import RENDER_COMMENT
 from carview.synthetic.film import LARGEST_SIDE, SMALLEST_SIDE
 from carview.synthetic.flight.backdrop import Backdrop
 from carview.synthetic.flight.drone import Drone
 from carview.synthetic.flight.fleet import Fleet
 from carview.synthetic.flight.landscape import Landscape
 from carview.synthetic.flight.traffic import Traffic
+from carview.synthetic.recording import recording
 from carview.synthetic.surfaces import Array
 
 _MOTION = ("x", "y", "heading", "speed")
@@ -111,13 +110,9 @@ def _recorder(path: Path, size: tuple[int, int], rate: float, seed: int) -> Iter
         planes: Array = cv2.cvtColor(picture, cv2.COLOR_RGBA2YUV_I420)
         # Luma stays within 16 to 235, so this sum cannot wrap.
         planes[:height] += noise[chance.integers(width * height) :][: width * height].reshape(height, width)
-        container.mux(stream.encode(av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")))
+        encode(av.VideoFrame.from_numpy_buffer(planes, format="yuv420p"))
 
-    with av.open(str(path), "w", format="mp4") as container:
-        container.metadata["comment"] = RENDER_COMMENT
-        # One thread, because the encoder's output depends on how many it has. OpenCV's YUV is BT.601.
-        options = {"crf": "25", "preset": "ultrafast", "threads": "1", "colorspace": "smpte170m", "deblock": "0:0"}
-        stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
-        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
+    # OpenCV's YUV is BT.601.
+    options = {"crf": "25", "preset": "ultrafast", "colorspace": "smpte170m", "deblock": "0:0"}
+    with path.open("wb") as file, recording(file, size, rate, "yuv420p", options) as encode:
         yield record
-        container.mux(stream.encode())
