@@ -41,8 +41,8 @@ def test_vsnet_is_as_large_as_published():
 def test_the_deformable_convolution_agrees_with_torchvisions_and_so_do_its_gradients():
     torch.manual_seed(0)
     layer, features = DeformableConvolution(4, 5), torch.randn(2, 4, 6, 7, requires_grad=True)
-    torch.nn.init.normal_(layer.offsets.weight, std=0.3)
-    reference = deform_conv2d(features, layer.offsets(features), layer.mix.weight.view(5, 4, 3, 3), padding=1)
+    torch.nn.init.normal_(layer.offsets.weight, std=10)
+    reference = deform_conv2d(features, layer.offsets_of(features), layer.mix.weight.view(5, 4, 3, 3), padding=1)
     ours, theirs = (
         (output, *torch.autograd.grad(output.square().sum(), [features, layer.offsets.weight]))
         for output in (layer(features), reference)
