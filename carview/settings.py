@@ -185,7 +185,7 @@ PaperNetwork = Literal["vsnet", "drn_c_26", "drn_c_42", "drn_d_22", "drn_d_38", 
 
 
 class StateModelSettings(Section):
-    epochs: int = Field(20, ge=1)
+    epochs: int = Field(16, ge=1)
     """Passes over the training clips, for the model vehicle-state."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds the first weights, the order of crops and their augmentation."""
@@ -193,9 +193,9 @@ class StateModelSettings(Section):
     """The network of vehicle-state-still, which sees one picture. zoom fine-tunes a backbone on views of the target.
     vsnet, drn_c_26, drn_c_42, drn_d_22, drn_d_38 and drn_d_54 are the paper's, and want a GPU. none skips the model."""
     still_epochs: int = Field(0, ge=0)
-    """Passes over the training pictures. 0 takes the network's own number: 12 for zoom, and 200 for the paper's."""
+    """Passes over the training pictures. 0 takes the network's own number: 10 for zoom, and 200 for the paper's."""
     backbone: str = Field("ResNet-18", min_length=1)
-    """For zoom: ResNet-18, any timm name, or a timm model's folder."""
+    """For zoom: ResNet-18, the timm name of another convolutional network, or a timm model's folder."""
     image_size: int = Field(512, ge=64, le=1024)
     """For the paper's networks: pictures are stretched to a square of this side. Time grows with its square."""
     mosaic: bool = True

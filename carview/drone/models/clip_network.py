@@ -1,35 +1,33 @@
-"""The default network, which sees how a clip's tiles differ from the one at the crop's own moment."""
+"""The default network, which sees a clip's tiles and how they differ from the one at the crop's own moment."""
 
 import torch
 from torch import Tensor, nn
 
 from carview.drone import CLIP_TILES, STATES
 from carview.drone.models.network import StateNetwork
-from carview.training.augmentation import jitter_colours
 
 _NOW = CLIP_TILES.index((0, True))
 _BACKWARDS = [CLIP_TILES.index((-step, follows)) for step, follows in CLIP_TILES]
-_WIDTHS = (32, 48, 64, 96)
-
-
-def _layer(inputs: int, outputs: int, stride: int) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU())
+_WIDTHS_AND_STRIDES = ((32, 2), (48, 2), (48, 1), (64, 2), (96, 2))
+_USUAL_DEVIATION = 32
+_GAINS = (0.6, 1.5)
 
 
 class ClipNetwork(StateNetwork):
-    """Takes (batch, tile, row, column, RGB)."""
+    """Takes grey (batch, tile, row, column)."""
 
     def __init__(self) -> None:
         super().__init__()
-        layers, channels = [], 2 * len(CLIP_TILES)
-        for width in _WIDTHS:
-            layers += [_layer(channels, width, 2)]
+        layers: list[nn.Module] = []
+        channels = 2 * len(CLIP_TILES)
+        for width, stride in _WIDTHS_AND_STRIDES:
+            layers += [nn.Conv2d(channels, width, 3, stride, 1, bias=False), nn.BatchNorm2d(width), nn.ReLU()]
             channels = width
         self.layers = nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, len(STATES)))
 
     def forward(self, pixels: Tensor) -> Tensor:
-        grey = pixels.float().mean(dim=-1)
-        grey = (grey - grey.mean(dim=(1, 2, 3), keepdim=True)) / (grey.std(dim=(1, 2, 3), keepdim=True) + 4)
+        grey = pixels.float()
+        grey = (grey - grey.mean(dim=(1, 2, 3), keepdim=True)) / _USUAL_DEVIATION
         changes = (grey - grey[:, _NOW, None]).abs()
         logits: Tensor = self.layers(torch.cat([grey, changes], dim=1).contiguous(memory_format=torch.channels_last))
         return logits
@@ -40,4 +38,4 @@ class ClipNetwork(StateNetwork):
         # Played backwards in a mirror, the vehicle still drives to the right.
         half = len(pixels) // 2
         pixels[:half] = pixels[:half, _BACKWARDS].flip(3)
-        return jitter_colours(pixels.flatten(1, 2)).view(pixels.shape)
+        return pixels * torch.empty(len(pixels), 1, 1, 1, device=pixels.device).uniform_(*_GAINS)

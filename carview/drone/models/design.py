@@ -4,9 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 CLIP, ZOOM = "clip", "zoom"
-# The views that `zoom` takes: their side in pixels, and how many lengths of the target each spans.
-VIEW_SIDE = 64
-VIEW_SPANS = (2.5, 7.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,12 +42,12 @@ def clip_design(epochs: int, seed: int) -> Design:
         weight_decay=0.05,
         schedule="one_cycle",
         seed=seed,
-        least_steps=15 * epochs,
+        least_steps=25 * epochs,
     )
 
 
 def zoom_design(architecture: str | None, epochs: int | None, seed: int) -> Design:
-    epochs = epochs or 12
+    epochs = epochs or 10
     return Design(
         network=ZOOM,
         architecture=architecture,

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, fields
 
+import numpy as np
 import polars as pl
 import torch
 from torch import Tensor
@@ -23,6 +24,8 @@ from carview.workspace import Workspace
 
 # Of two epochs with as many mistakes, the surer one is kept. It is too little to show in a reported error.
 _TIE_BREAK = 1e-5
+# So that the model also serves crops from elsewhere, which have none.
+_ONE_WITHOUT_OUTLINE_IN = 6
 
 
 def start_network(design: Design, pretrained: Weights | None) -> StateNetwork:
@@ -47,7 +50,9 @@ def fit_network(
 ) -> list[Epoch]:
     """The network ends with its best epoch's weights. The error is the share of validation crops that it gets wrong."""
     device = compute.device
-    (pixels, labels), (unseen, truth) = (_decode(crops, design, workspace, device) for crops in (train, validation))
+    hidden = set(train[design.column].gather_every(_ONE_WITHOUT_OUTLINE_IN))
+    pixels, labels = _decode(train, design, workspace, device, hidden)
+    unseen, truth = _decode(validation, design, workspace, device, set())
     network.to(device)
     loss = accelerated(network.loss, device, design.epochs * len(labels))
 
@@ -66,7 +71,12 @@ def fit_network(
     return list(track(fit(network, len(labels), loss_of, validation_error, recipe, saved), "Training", design.epochs))
 
 
-def _decode(crops: pl.DataFrame, design: Design, workspace: Workspace, device: torch.device) -> tuple[Resident, Tensor]:
-    framed = threaded_map(lambda name: frame(workspace.store.read_picture(name), name, design), crops[design.column])
+def _decode(
+    crops: pl.DataFrame, design: Design, workspace: Workspace, device: torch.device, hidden: set[str]
+) -> tuple[Resident, Tensor]:
+    def load(name: str) -> np.ndarray:
+        return frame(workspace.store.read_picture(name), name, design, hide_outline=name in hidden)
+
+    framed = threaded_map(load, crops[design.column])
     pixels = Resident(enumerate(track(framed, "Decoding", crops.height)), device, workspace.home)
     return pixels, torch.tensor([STATES.index(state) for state in crops["state"]])

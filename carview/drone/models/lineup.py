@@ -22,7 +22,7 @@ def train_models(workspace: Workspace, compute: Compute) -> dict[str, Version]:
     if not (lack := shortage(split, "clip")):
         designs[CLIP_MODEL] = clip_design(settings.epochs, settings.seed), None
     if settings.still != "none":
-        designs[STILL_MODEL] = _still_design(workspace)
+        designs[STILL_MODEL] = still_design(workspace)
     if not designs:
         raise CarviewError(
             f"{split.folder}: {lack}, and state_model.still is none, so there is no state model to train. "
@@ -45,7 +45,7 @@ def lineup_notices(split: Version) -> list[str]:
     return [f"{CLIP_MODEL} is not trained, since {lack}. Add flights."] if lack else []
 
 
-def _still_design(workspace: Workspace) -> tuple[Design, Weights | None]:
+def still_design(workspace: Workspace) -> tuple[Design, Weights | None]:
     given = workspace.settings.state_model
     if given.still == ZOOM:
         backbone = timm_backbone(workspace, given.backbone, "state_model.backbone")

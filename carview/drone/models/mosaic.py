@@ -33,4 +33,4 @@ def mosaic(four: Tensor, ratio: float) -> Tensor:
 def soft_labels(labels: Tensor, smoothing: float) -> Tensor:
     """For `mosaics` of the same batch. The paper's alpha/4 would not sum to 1 over three classes."""
     hard: Tensor = functional.one_hot(labels[: len(labels) // TILES * TILES], len(STATES)).float()
-    return (1 - smoothing) * hard.unflatten(0, (-1, TILES)).mean(dim=1) + smoothing / len(STATES)
+    return (1 - smoothing) * hard.view(-1, TILES, len(STATES)).mean(dim=1) + smoothing / len(STATES)

@@ -5,8 +5,6 @@ from torch.nn import functional
 
 # Our own labels come from trajectories, and some near the ends of a manoeuvre are wrong.
 _LABEL_SMOOTHING = 0.05
-# The target's outline keeps its colour, and so do brake lights.
-MOST_HUE = 0.05
 
 
 class StateNetwork(nn.Module):

@@ -8,10 +8,13 @@ from carview.drone.models.design import Design
 from carview.drone.models.drn import drn
 from carview.drone.models.losses import focal_loss, mixed_loss
 from carview.drone.models.mosaic import TILES, mosaics, soft_labels
-from carview.drone.models.network import MOST_HUE, StateNetwork
+from carview.drone.models.network import StateNetwork
 from carview.drone.models.vsnet import vsnet
 from carview.training.augmentation import jitter_colours
 from carview.training.normalise import Normalise
+
+# The target's outline keeps its colour.
+_MOST_HUE = 0.05
 
 
 class PaperNetwork(StateNetwork):
@@ -27,7 +30,7 @@ class PaperNetwork(StateNetwork):
 
     def augment(self, pixels: Tensor) -> Tensor:
         """The crops, and after them their mosaics."""
-        pixels = jitter_colours(pixels, MOST_HUE) if self.design.colour else pixels.float()
+        pixels = jitter_colours(pixels, _MOST_HUE) if self.design.colour else pixels.float()
         has_mosaics = self.design.smoothing is not None and len(pixels) >= TILES
         return torch.cat([pixels, mosaics(pixels)]) if has_mosaics else pixels
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from carview.drone.models.classifier import Classifier
 
 EVALUATION = "state_evaluation"
-_REVISION = 1
+_REVISION = 2
 
 
 def shortage(split: Version, column: str) -> str | None:

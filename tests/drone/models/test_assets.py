@@ -41,7 +41,7 @@ def carview(home, *arguments):
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory, local_timm_model):
-    settings = f"[state_model]\nepochs = 3\nstill_epochs = 5\nbackbone = '{local_timm_model}'"
+    settings = f"[state_model]\nepochs = 2\nstill_epochs = 3\nbackbone = '{local_timm_model}'"
     workspace = store_split(tmp_path_factory.mktemp("states"), settings)
     with pytest.raises(NotBuiltError):
         state_model_versions(workspace.planning(), CPU)
@@ -74,8 +74,8 @@ def test_the_plan_expects_what_dagster_recorded(finished):
 def test_the_run_holds_settings_curve_datasets_and_scores_and_no_crop(finished):
     registry = Registry(finished[0])
     run = registry.client.get_run(registry.champion("vehicle-state").run_id)
-    assert (run.data.params["epochs"], run.data.metrics["test/stop/recall"]) == ("3", 1)
-    assert len(registry.client.get_metric_history(run.info.run_id, "epoch/validation_error")) == 3
+    assert (run.data.params["epochs"], run.data.metrics["test/stop/recall"]) == ("2", 1)
+    assert len(registry.client.get_metric_history(run.info.run_id, "epoch/validation_error")) == 2
     assert {each.dataset.name for each in run.inputs.dataset_inputs} == {"state_dataset", "state_split"}
     assert {file.path for file in registry.client.list_artifacts(run.info.run_id)} == {
         *("confusion.png", "training.png", "lineage.json", "state_evaluation.json", "vehicles.json")
@@ -113,7 +113,7 @@ def test_predict_gives_each_still_its_state_and_names_the_bad_one(finished, tmp_
 
 
 def test_a_worse_model_is_challenger_until_a_person_chooses_it(home):
-    (home / "carview.toml").write_text(f"[state_model]\nepochs = 3\n{UNTRAINED_VSNET}")
+    (home / "carview.toml").write_text(f"[state_model]\nepochs = 2\n{UNTRAINED_VSNET}")
     workspace = Workspace.open(home)
     assert materialize(workspace).success
     still = champions_status(Registry(workspace))["vehicle-state-still"]
@@ -128,7 +128,7 @@ def test_a_worse_model_is_challenger_until_a_person_chooses_it(home):
 
 def test_a_skipped_still_model_is_not_current_and_nothing_is_trained_again(home):
     before = current_models(Workspace.open(home).store)["vehicle-state"]
-    (home / "carview.toml").write_text("[state_model]\nepochs = 3\nstill = 'none'")
+    (home / "carview.toml").write_text("[state_model]\nepochs = 2\nstill = 'none'")
     train_models(workspace := Workspace.open(home), CPU)
     assert current_models(workspace.store) == {"vehicle-state": before}
 
