@@ -1,5 +1,6 @@
 """A walk-around video of a seeded scene, with its truth."""
 
+import io
 from dataclasses import dataclass
 
 import av
@@ -51,9 +52,8 @@ def film_walkaround(seed: int, *, size: tuple[int, int] = (1280, 720), seconds: 
     cameras = scene.walk.cameras(count, size)
     shots = threaded_map(lambda frame: scene.shoot(cameras[frame], frame / rate), range(count))
     pixel_format = "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p"
-    with recording(
-        video, size, rate, pixel_format, {"crf": "20", "preset": "veryfast", "colorspace": "bt709"}
-    ) as encode:
+    options = {"crf": "20", "preset": "veryfast", "colorspace": "bt709"}
+    with recording(video := io.BytesIO(), size, rate, pixel_format, options) as encode:
         for frame, shot in enumerate(track(shots, "Rendering", count)):
             picture = av.VideoFrame.from_ndarray(shot.picture, format="rgb24")
             encode(picture.reformat(format=pixel_format, dst_colorspace=Colorspace.ITU709))
