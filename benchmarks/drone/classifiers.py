@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--vsnet", nargs=2, type=int, default=(96, 20), metavar=("SIDE", "EPOCHS"))
-    parser.add_argument("--drn", nargs=2, type=int, default=(80, 8), metavar=("SIDE", "EPOCHS"))
+    parser.add_argument("--drn", nargs=2, type=int, default=(80, 6), metavar=("SIDE", "EPOCHS"))
     arguments = parser.parse_args()
     workspace = build_workspace(arguments.folder)
     settings, crops = workspace.settings.state_model, workspace.store.require_current("state_split").table()
