@@ -1,5 +1,7 @@
 """From the finished sources to one dataset, split by vehicle."""
 
+from collections.abc import Iterator
+
 import dagster as dg
 import polars as pl
 from pydantic import Field
@@ -11,9 +13,11 @@ from carview.dataset.assembly import build_dataset
 from carview.dataset.catalog import build_catalog
 from carview.dataset.source_list import catalog_entries
 from carview.dataset.split import SPLITS, build_split, find_leaks, too_few_vehicles
+from carview.dataset.vanished import is_unused
 from carview.detection.detectors import Detectors
 from carview.media.charts import angle_histogram
 from carview.privacy.contact_sheet import contact_sheet
+from carview.walkaround.steps import Walkaround
 from carview.workspace import Workspace
 
 
@@ -21,18 +25,20 @@ class CatalogConfig(dg.Config):
     allow_removal: bool = Field(default=False, description="Accept that all the inputs of one kind are gone.")
 
 
-@dg.asset(group_name="dataset", deps=[anonymized_frames, anonymized_photos], kinds={"json"})
-@explained()
+@dg.asset(group_name="dataset", deps=[anonymized_frames, anonymized_photos], kinds={"json"}, output_required=False)
 def catalog(
     config: CatalogConfig, workspace: dg.ResourceParam[Workspace], detectors: dg.ResourceParam[Detectors]
-) -> dg.MaterializeResult:
-    """The last good version of every video and photo set in the inputs."""
-    version = build_catalog(workspace, detectors, allow_removal=config.allow_removal)
+) -> Iterator[dg.MaterializeResult]:
+    """The last good version of every video and photo set. Skipped in a workspace that has none."""
+    with explained():
+        if is_unused(workspace, Walkaround):
+            return
+        version = build_catalog(workspace, detectors, allow_removal=config.allow_removal)
     sources = [
         {"source": f"{entry['kind']}/{entry['name']}", **{key: entry["summary"][key] for key in ("pictures", "held")}}
         for entry in catalog_entries(version)
     ]
-    return materialized(version, sources=table(sources))
+    yield materialized(version, sources=table(sources))
 
 
 @dg.asset(group_name="dataset", deps=[catalog], kinds={"polars", "parquet"})

@@ -1,17 +1,21 @@
 """From the finished flights and ready-made crops to one dataset, split by blocks of flight time."""
 
+from collections.abc import Iterator
+
 import dagster as dg
 
 from assets.dataset import CatalogConfig
 from assets.flights import state_crops
 from assets.reporting import combined_version, explained, materialized, table
 from carview.dataset.source_list import catalog_entries
+from carview.dataset.vanished import is_unused
 from carview.detection.detectors import Detectors
 from carview.drone import STATES
 from carview.drone.dataset.assembly import build_flight_catalog, build_state_dataset
 from carview.drone.dataset.crop_folders import CropFolders
 from carview.drone.dataset.owners import shared_vehicles
 from carview.drone.dataset.split import build_state_split, too_few_crops
+from carview.drone.steps import Flight
 from carview.workspace import Workspace
 
 
@@ -26,18 +30,20 @@ def imported_crops(
     return dg.MaterializeResult(data_version=dg.DataVersion(combined_version(versions)), metadata=counts)
 
 
-@dg.asset(group_name="flights_dataset", deps=[state_crops, imported_crops], kinds={"json"})
-@explained()
+@dg.asset(group_name="flights_dataset", deps=[state_crops, imported_crops], kinds={"json"}, output_required=False)
 def flight_catalog(
     config: CatalogConfig, workspace: dg.ResourceParam[Workspace], detectors: dg.ResourceParam[Detectors]
-) -> dg.MaterializeResult:
-    """The last good version of every flight in the inputs, and the ready-made crops."""
-    version = build_flight_catalog(workspace, detectors, allow_removal=config.allow_removal)
+) -> Iterator[dg.MaterializeResult]:
+    """The last good version of every flight, and the ready-made crops. Skipped in a workspace that has none."""
+    with explained():
+        if is_unused(workspace, Flight):
+            return
+        version = build_flight_catalog(workspace, detectors, allow_removal=config.allow_removal)
     sources = [
         {"source": f"{entry['kind']}/{entry['name']}", **{state: entry["summary"][state] for state in STATES}}
         for entry in catalog_entries(version)
     ]
-    return materialized(version, sources=table(sources))
+    yield materialized(version, sources=table(sources))
 
 
 @dg.asset(group_name="flights_dataset", deps=[flight_catalog], kinds={"polars", "parquet"})

@@ -17,7 +17,11 @@ def test_the_commented_file_holds_the_defaults(tmp_path):
 def test_a_variable_overrides_one_setting_and_leaves_its_neighbour(tmp_path, monkeypatch):
     (tmp_path / "carview.toml").write_text("[detectors]\nplate = 'a.pt'\nvehicle = 'b.pt'\n")
     monkeypatch.setenv("CARVIEW_DETECTORS__PLATE", "c.pt")
-    assert load_settings(tmp_path).detectors.model_dump() == {"plate": "c.pt", "vehicle": "b.pt"}
+    assert load_settings(tmp_path).detectors.model_dump() == {
+        "plate": "c.pt",
+        "vehicle": "b.pt",
+        "aerial": "rfonod/geo-trax",
+    }
 
 
 def test_a_detector_s_own_settings_come_before_the_shared_ones(tmp_path, monkeypatch):

@@ -31,6 +31,12 @@ def refuse_vanished_inputs(workspace: Workspace) -> None:
         )
 
 
+def is_unused(workspace: Workspace, kind: type[Source]) -> bool:
+    """Whether the branch that takes this kind of input has no inputs, and no dataset from earlier ones."""
+    kinds, steps = next(branch for branch in _BRANCHES.items() if kind in branch[0])
+    return not any(each.names(workspace) for each in kinds) and not workspace.store.current(steps[0])
+
+
 def retire_emptied_datasets(workspace: Workspace) -> None:
     """A branch with no inputs left builds no new dataset, so its last one would go on being exported."""
     for kinds, steps in _BRANCHES.items():

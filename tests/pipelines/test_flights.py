@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import dagster as dg
 import numpy as np
 import polars as pl
 import pytest
@@ -14,7 +15,10 @@ from carview.status import workspace_status
 from carview.synthetic.flight.drone import Drone
 from carview.synthetic.flight.film import film_flight
 from carview.synthetic.flight.simulation import simulate
+from carview.training.registry import Registry
 from carview.workspace import Workspace
+from pipelines.definitions import definitions_with
+from pipelines.instance import open_instance
 from pipelines.run import Runner
 from tests.drone.flights import SCRIPTS, SIZE, film, write_detections
 from tests.pipelines.commands import carview
@@ -191,3 +195,18 @@ def test_exported_crops_are_masked_and_import_again_with_their_states_and_splits
     assert run(tmp_path / "again", until_dataset=True).errors == []
     before, after = (split_of(tmp_path / home).select("split", "state").rows() for home in ("home", "again"))
     assert sorted(before) == sorted(after)
+
+
+def test_dagster_records_each_drone_asset_and_skips_the_branch_that_has_no_inputs(copy):
+    detectors = detectors_for(copy)
+    workspace = detectors.workspace
+    resources = {"workspace": workspace, "detectors": detectors, "compute": detectors.compute}
+    defs = definitions_with({**resources, "registry": Registry(workspace)})
+    graph = defs.resolve_asset_graph()
+    drone = set().union(*map(graph.asset_keys_for_group, ("flights", "flights_dataset", "vehicle_states")))
+    with open_instance(workspace) as instance:
+        for key in drone - {dg.AssetKey("imported_crops")}:
+            materialization = instance.get_latest_materialization_event(key).asset_materialization
+            assert materialization.tags["dagster/data_version_is_user_provided"] == "true"
+        result = defs.resolve_job_def("dataset").execute_in_process(instance=instance)
+    assert (result.success, result.get_asset_materialization_events()) == (True, [])

@@ -68,8 +68,8 @@ def test_the_mlflow_run_names_its_dataset_and_sources(finished_home):
 def test_dagster_has_a_data_version_and_metadata_for_every_asset(finished_home):
     with open_instance(Workspace.open(finished_home)) as instance:
         graph = defs.resolve_asset_graph()
-        not_asked_for = graph.asset_keys_for_group("detectors") | graph.asset_keys_for_group("experiments")
-        for key in graph.get_all_asset_keys() - not_asked_for:
+        not_asked_for = ("detectors", "experiments", "flights", "flights_dataset", "vehicle_states")
+        for key in graph.get_all_asset_keys().difference(*map(graph.asset_keys_for_group, not_asked_for)):
             materialization = instance.get_latest_materialization_event(key).asset_materialization
             assert materialization.tags["dagster/data_version_is_user_provided"] == "true"
             assert len(materialization.metadata) >= 2
