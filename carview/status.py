@@ -14,8 +14,8 @@ from carview.drone.steps import Flight
 from carview.errors import InputError
 from carview.orientation import MODEL_NAME
 from carview.storage.store import NotBuiltError
+from carview.training.contest import champion_standing
 from carview.training.device import Compute
-from carview.training.promotion import CHALLENGER, REASON_TAG, Promotion
 from carview.training.registry import Registry
 from carview.walkaround.steps import Walkaround
 from carview.workspace import Workspace
@@ -126,21 +126,4 @@ def state_dataset_status(workspace: Workspace) -> dict[str, Any] | None:
 
 
 def champion_status(registry: Registry) -> dict[str, Any] | None:
-    if (version := registry.champion(MODEL_NAME)) is None or version.run_id is None:
-        return None
-    run = registry.client.get_run(version.run_id)
-    # The run's metrics only accumulate, so they would still show a set that has been removed or replaced.
-    scores = {}
-    for step in ("test_evaluation", "cross_dataset_evaluation"):
-        if evaluation := registry.workspace.store.find(step, run.data.tags.get(f"carview.{step}", "none")):
-            scores.update(evaluation.summary["scores"])
-    challenger = registry.aliased(MODEL_NAME, CHALLENGER)
-    return {
-        "version": int(version.version),
-        "dataset": version.tags.get("carview.dataset"),
-        "run": registry.run_url(run),
-        "scores": scores,
-        "reason": version.tags.get(REASON_TAG),
-        "held": bool(Promotion(registry, MODEL_NAME).held),
-        "challenger": challenger and {"version": int(challenger.version), "reason": challenger.tags.get(REASON_TAG)},
-    }
+    return champion_standing(registry, MODEL_NAME, ("test_evaluation", "cross_dataset_evaluation"))
